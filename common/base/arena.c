@@ -1,0 +1,97 @@
+#include "common/base/arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/memory.h"
+
+enum {
+    SMALLEST_CHUNK = 4096,
+    ALIGNMENT = 16,
+};
+
+typedef struct sc_chunk {
+    struct sc_chunk *older;
+    size_t size;
+    _Alignas(SC_CACHE_LINE) char data[];
+} sc_chunk;
+
+static sc_chunk *add_chunk(sc_arena *arena, size_t needed) {
+    size_t doubled = arena->chunk ? 2 * arena->chunk->size : SMALLEST_CHUNK;
+    size_t size = sc_round_up(SC_MAX(needed, doubled), SC_CACHE_LINE);
+    sc_chunk *chunk = aligned_alloc(SC_CACHE_LINE, sizeof *chunk + size);
+    if (!chunk)
+        return NULL;
+    *chunk = (sc_chunk){arena->chunk, size};
+    ASAN_POISON_MEMORY_REGION(chunk->data, size);
+    *arena = (sc_arena){chunk, 0};
+    return chunk;
+}
+
+void *sc_arena_take(sc_arena *arena, size_t size) {
+    if (size > PTRDIFF_MAX / 4)
+        return NULL;
+    // Arrays start on a line of their own, since different threads fill them.
+    size_t start = sc_round_up(arena->used, size >= SC_CACHE_LINE ? SC_CACHE_LINE : ALIGNMENT);
+    sc_chunk *chunk = arena->chunk;
+    if (!chunk || start + size > chunk->size) {
+        chunk = add_chunk(arena, size);
+        start = 0;
+    }
+    if (!chunk)
+        return NULL;
+    arena->used = start + size;
+    ASAN_UNPOISON_MEMORY_REGION(chunk->data + start, size);
+    return chunk->data + start;
+}
+
+sc_status sc_arena_new(sc_arena *arena, void *pointer_address, size_t count, size_t size) {
+    size_t bytes = 0;
+    void *block = __builtin_mul_overflow(count, size, &bytes) ? NULL : sc_arena_take(arena, bytes);
+    memcpy(pointer_address, &block, sizeof block);
+    if (!block)
+        return sc_out_of_memory();
+    memset(block, 0, bytes);
+    return SC_OK;
+}
+
+sc_status sc_arena_print(sc_arena *arena, const char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *block = length < 0 ? NULL : sc_arena_take(arena, (size_t)length + 1);
+    if (!block)
+        return sc_out_of_memory();
+    va_start(arguments, format);
+    vsnprintf(block, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    *text = block;
+    return SC_OK;
+}
+
+static void free_chunks(sc_chunk *chunk) {
+    while (chunk) {
+        sc_chunk *older = chunk->older;
+        free(chunk);
+        chunk = older;
+    }
+}
+
+void sc_arena_reset(sc_arena *arena) {
+    arena->used = 0;
+    if (!arena->chunk)
+        return;
+    free_chunks(arena->chunk->older);
+    arena->chunk->older = NULL;
+    ASAN_POISON_MEMORY_REGION(arena->chunk->data, arena->chunk->size);
+}
+
+void sc_arena_free(sc_arena *arena) {
+    free_chunks(arena->chunk);
+    *arena = (sc_arena){0};
+}

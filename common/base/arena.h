@@ -1,0 +1,27 @@
+// Memory for many things that die together. One thread at a time; a zeroed arena is empty.
+#pragma once
+
+#include <stddef.h>
+
+#include "common/base/status.h"
+
+typedef struct {
+    struct sc_chunk *chunk; // the newest, which links to the others
+    size_t used;            // of the newest chunk
+} sc_arena;
+
+// Points `pointer` at `count` zeroed elements.
+#define SC_ARENA_NEW(arena, pointer, count) \
+    sc_arena_new((arena), &(pointer), (count), sizeof *(pointer))
+SC_MUST_USE sc_status sc_arena_new(sc_arena *arena, void *pointer_address, size_t count,
+                                   size_t size);
+
+// Returns memory that is not initialised, or NULL.
+void *sc_arena_take(sc_arena *arena, size_t size);
+
+SC_MUST_USE SC_PRINTF(3) sc_status
+    sc_arena_print(sc_arena *arena, const char **text, const char *format, ...);
+
+// Forgets the contents. After a few rounds, an arena that is reset allocates no more.
+void sc_arena_reset(sc_arena *arena);
+void sc_arena_free(sc_arena *arena);

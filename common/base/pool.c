@@ -1,0 +1,269 @@
+#include "common/base/pool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+
+enum {
+    MAX_RANGES = 16,
+    SPINS_BEFORE_YIELD = 64,
+};
+
+// The loops of a step follow each other within microseconds, and waking a thread takes tens of
+// them, so an idle worker watches this long for the next loop before it sleeps.
+static const double watch_seconds = 200e-6;
+
+// A worker starts on its own range of a loop, so that from step to step the same data meets the
+// same cache, and then takes what is left of the others.
+typedef struct {
+    _Alignas(SC_CACHE_LINE) atomic_size_t next;
+    size_t end;
+} range;
+
+typedef struct loop {
+    range ranges[MAX_RANGES];
+    struct loop *outer; // in the pool's list of open loops
+    sc_task task;
+    void *context;
+    size_t range_count;
+    atomic_int helpers;
+    sc_status error; // guarded by the pool's mutex
+    size_t error_index;
+} loop;
+
+typedef struct {
+    sc_worker worker;
+    pthread_t thread;
+    int depth; // of loops that this thread is running tasks of
+} member;
+
+struct sc_pool {
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    loop *open; // newest first
+    int sleepers;
+    int started;
+    atomic_bool stopping;
+    _Alignas(SC_CACHE_LINE) atomic_uint announcements; // bumped when there is something to see
+    member *members;
+};
+
+static void relax(unsigned spins) {
+    if (spins % SPINS_BEFORE_YIELD == SPINS_BEFORE_YIELD - 1)
+        sched_yield(); // whoever we wait for may need this core
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
+// The mutex is held for a few instructions; sleeping on it would cost far more than waiting.
+static void lock(sc_pool *pool) {
+    for (unsigned spins = 0; pthread_mutex_trylock(&pool->mutex) != 0; spins++)
+        relax(spins);
+}
+
+static void keep_error(sc_pool *pool, loop *current, size_t index, sc_status error) {
+    lock(pool);
+    if (!current->error || index < current->error_index) {
+        sc_status displaced = current->error;
+        current->error = error;
+        current->error_index = index;
+        error = displaced;
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    sc_status_free(&error);
+}
+
+static void work_on(loop *current, const sc_worker *worker) {
+    member *self = &worker->pool->members[worker->index];
+    self->depth++;
+    for (size_t r = 0; r < current->range_count; r++) {
+        range *tasks = &current->ranges[(worker->index + r) % current->range_count];
+        for (size_t i; (i = atomic_fetch_add(&tasks->next, 1)) < tasks->end;) {
+            sc_status error = current->task(current->context, i, worker);
+            if (error)
+                keep_error(worker->pool, current, i, error);
+        }
+    }
+    self->depth--;
+}
+
+static bool has_tasks(loop *current) {
+    for (size_t r = 0; r < current->range_count; r++)
+        if (atomic_load(&current->ranges[r].next) < current->ranges[r].end)
+            return true;
+    return false;
+}
+
+// Works on open loops until none has a task left, the outermost first: its tasks are the largest.
+static void help(const sc_worker *worker) {
+    sc_pool *pool = worker->pool;
+    for (;;) {
+        loop *chosen = NULL;
+        lock(pool);
+        for (loop *candidate = pool->open; candidate; candidate = candidate->outer)
+            if (has_tasks(candidate))
+                chosen = candidate;
+        if (chosen)
+            atomic_fetch_add(&chosen->helpers, 1);
+        pthread_mutex_unlock(&pool->mutex);
+        if (!chosen)
+            return;
+        work_on(chosen, worker);
+        atomic_fetch_sub(&chosen->helpers, 1);
+    }
+}
+
+static void await_announcement(sc_pool *pool, unsigned seen) {
+    double deadline = sc_seconds() + watch_seconds;
+    for (unsigned spins = 1; spins % SPINS_BEFORE_YIELD || sc_seconds() < deadline; spins++) {
+        if (atomic_load(&pool->announcements) != seen)
+            return;
+        relax(spins);
+    }
+    lock(pool);
+    pool->sleepers++;
+    while (atomic_load(&pool->announcements) == seen)
+        pthread_cond_wait(&pool->wake, &pool->mutex);
+    pool->sleepers--;
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+static void *run_worker(void *argument) {
+    const sc_worker *worker = argument;
+    for (;;) {
+        unsigned seen = atomic_load(&worker->pool->announcements);
+        if (atomic_load(&worker->pool->stopping))
+            return NULL;
+        help(worker);
+        await_announcement(worker->pool, seen);
+    }
+}
+
+// Opens `opened`, if there is one, and has every worker look.
+static void announce(sc_pool *pool, loop *opened) {
+    lock(pool);
+    if (opened) {
+        opened->outer = pool->open;
+        pool->open = opened;
+    }
+    atomic_fetch_add(&pool->announcements, 1);
+    bool someone_sleeps = pool->sleepers > 0;
+    pthread_mutex_unlock(&pool->mutex);
+    if (someone_sleeps)
+        pthread_cond_broadcast(&pool->wake);
+}
+
+static void close_loop(loop *closed, const sc_worker *worker) {
+    sc_pool *pool = worker->pool;
+    lock(pool);
+    loop **link = &pool->open;
+    while (*link != closed)
+        link = &(*link)->outer;
+    *link = closed->outer;
+    pthread_mutex_unlock(&pool->mutex);
+
+    // Only the outermost caller may help the stragglers: a task's scratch space is in use.
+    bool outermost = pool->members[worker->index].depth == 0;
+    unsigned seen = atomic_load(&pool->announcements) - 1;
+    for (unsigned spins = 0; atomic_load(&closed->helpers) > 0; spins++) {
+        if (outermost && atomic_load(&pool->announcements) != seen) {
+            seen = atomic_load(&pool->announcements);
+            help(worker);
+        }
+        relax(spins);
+    }
+}
+
+sc_status sc_parallel_for(const sc_worker *worker, size_t count, sc_task task, void *context) {
+    if (count <= 1 || worker->count == 1) {
+        for (size_t i = 0; i < count; i++)
+            SC_TRY(task(context, i, worker));
+        return SC_OK;
+    }
+    loop current = {.task = task, .context = context};
+    current.range_count = SC_MIN(SC_MIN(count, (size_t)worker->count), MAX_RANGES);
+    for (size_t r = 0; r < current.range_count; r++) {
+        atomic_init(&current.ranges[r].next, count * r / current.range_count);
+        current.ranges[r].end = count * (r + 1) / current.range_count;
+    }
+    announce(worker->pool, &current);
+    work_on(&current, worker);
+    close_loop(&current, worker);
+    return current.error;
+}
+
+static sc_status start_threads(sc_pool *pool, int threads) {
+    // Signals are for the program's own threads.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = 0;
+    while (pool->started + 1 < threads && !failure) {
+        member *next = &pool->members[pool->started + 1];
+        failure = pthread_create(&next->thread, NULL, run_worker, &next->worker);
+        pool->started += !failure;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = failure;
+    return failure ? sc_fail_errno("cannot start %d threads", threads) : SC_OK;
+}
+
+sc_status sc_pool_create(int threads, sc_pool **created) {
+    SC_TRY(SC_NEW(*created, 1));
+    sc_pool *pool = *created;
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+    SC_TRY(SC_NEW(pool->members, threads));
+    for (int i = 0; i < threads; i++)
+        pool->members[i].worker = (sc_worker){pool, i, threads};
+    return start_threads(pool, threads);
+}
+
+void sc_pool_destroy(sc_pool **destroyed) {
+    sc_pool *pool = *destroyed;
+    if (!pool)
+        return;
+    atomic_store(&pool->stopping, true);
+    announce(pool, NULL);
+    for (int i = 1; i <= pool->started; i++)
+        pthread_join(pool->members[i].thread, NULL);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->mutex);
+    sc_free(&pool->members);
+    sc_free(destroyed);
+}
+
+const sc_worker *sc_pool_owner(const sc_pool *pool) {
+    return &pool->members[0].worker;
+}
+
+// A container's share of the machine, or INT32_MAX.
+static long quota_cores(void) {
+    char line[64] = "";
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file)
+        return INT32_MAX;
+    char *rest = fgets(line, sizeof line, file);
+    fclose(file);
+    long quota = rest ? strtol(line, &rest, 10) : 0;
+    long period = quota > 0 ? strtol(rest, NULL, 10) : 0;
+    return period > 0 ? (quota + period - 1) / period : INT32_MAX;
+}
+
+int sc_available_cores(void) {
+    cpu_set_t allowed;
+    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    long quota = quota_cores();
+    return (int)SC_MIN(cores, quota);
+}

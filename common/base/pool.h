@@ -1,0 +1,34 @@
+// A pool of threads that share out loops. The thread that creates it is its first worker.
+#pragma once
+
+#include <stddef.h>
+
+#include "common/base/status.h"
+
+enum { SC_MAX_THREADS = 1024 };
+
+typedef struct sc_pool sc_pool;
+
+// A thread's handle on its pool. `index` picks the thread's own scratch space.
+typedef struct {
+    sc_pool *pool;
+    int index;
+    int count; // of workers in the pool
+} sc_worker;
+
+typedef sc_status (*sc_task)(void *context, size_t index, const sc_worker *worker);
+
+// The cores that this process may use, by its affinity and its cgroup's quota.
+int sc_available_cores(void);
+
+SC_MUST_USE sc_status sc_pool_create(int threads, sc_pool **pool);
+void sc_pool_destroy(sc_pool **pool);
+
+// The handle of the thread that created the pool.
+const sc_worker *sc_pool_owner(const sc_pool *pool);
+
+// Runs tasks 0 to count - 1 and returns the error of the lowest one that failed, so that errors
+// too are the same on any number of threads. A task may start a loop of its own, which idle
+// workers join; while it waits for that loop, its worker runs nothing else.
+SC_MUST_USE sc_status sc_parallel_for(const sc_worker *worker, size_t count, sc_task task,
+                                      void *context);

@@ -1,0 +1,48 @@
+// Pieces of text, strict numbers, and hints for misspelt names.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+// Borrowed text without a terminator.
+typedef struct {
+    const char *at;
+    size_t length;
+} sc_text;
+
+static inline sc_text sc_text_of(const char *string) {
+    return (sc_text){string, strlen(string)};
+}
+
+static inline bool sc_text_equal(sc_text a, sc_text b) {
+    return a.length == b.length && memcmp(a.at, b.at, a.length) == 0;
+}
+
+// Ignores the case of ASCII letters.
+bool sc_text_alike(sc_text a, sc_text b);
+
+// Drops spaces and tabs at both ends.
+sc_text sc_text_trim(sc_text text);
+
+// These take the whole text or nothing. A number is decimal and finite.
+bool sc_parse_integer(sc_text text, int64_t *value);
+bool sc_parse_number(sc_text text, double *value);
+
+// Short text that is returned by value, for use in a message.
+typedef struct {
+    char text[320];
+} sc_phrase;
+
+// The text between quotes, cut if it is long, with control characters escaped.
+sc_phrase sc_quote(sc_text text);
+
+// 1234567 as "1,234,567".
+sc_phrase sc_thousands(uint64_t value);
+
+// The shortest decimal form that reads back as the same double.
+sc_phrase sc_shortest(double value);
+
+// "did you mean 'x'?" if one of the names is close to `found`, else "expected one of: ...".
+sc_phrase sc_hint(const char *found, const char *const *names, size_t count);
