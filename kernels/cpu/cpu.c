@@ -1,0 +1,35 @@
+#include "kernels/cpu/cpu.h"
+
+#include <cblas.h>
+#include <stdio.h>
+
+#include "kernels/cpu/levels.h"
+
+const char *const sc_cpu_level_names[SC_CPU_LEVELS] = {"portable", "avx2"};
+
+bool sc_cpu_supports(sc_cpu_level level) {
+#if defined(__x86_64__)
+    if (level == SC_CPU_AVX2)
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+               __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+#endif
+    return level == SC_CPU_PORTABLE;
+}
+
+sc_cpu_level sc_cpu_best_level(void) {
+    return sc_cpu_supports(SC_CPU_AVX2) ? SC_CPU_AVX2 : SC_CPU_PORTABLE;
+}
+
+sc_cpu sc_cpu_open(sc_cpu_level level) {
+    // OpenBLAS would cut a product by its number of threads, and so round by it.
+    openblas_set_num_threads(1);
+#if defined(__x86_64__)
+    if (level == SC_CPU_AVX2)
+        return (sc_cpu){&sc_math_f32_avx2, &sc_math_f64_portable, sc_scan_avx2, true, "avx2"};
+#endif
+    sc_cpu cpu = {&sc_math_f32_portable, &sc_math_f64_portable, sc_scan_portable,
+                  openblas_get_parallel() != OPENBLAS_SEQUENTIAL, ""};
+    snprintf(cpu.arithmetic, sizeof cpu.arithmetic, "%s/%s", sc_cpu_level_names[level],
+             openblas_get_corename());
+    return cpu;
+}

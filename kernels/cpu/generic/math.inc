@@ -1,0 +1,74 @@
+// The kernels, written once. A source file names the element type `real`, the table MATH and the
+// product GEMM, includes this, and is compiled for its instruction set.
+//
+// Sums go through `vec`, which has eight elements on every CPU, and nothing is contracted into a
+// fused multiply-add. Every level therefore adds in the same order and rounds the same way.
+#include <string.h>
+#include <tgmath.h>
+
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "kernels/cpu/levels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { VEC = 8 };
+
+typedef real vec __attribute__((vector_size(VEC * sizeof(real)), aligned(sizeof(real)), may_alias));
+
+#define AT(pointer) (*(vec *)(pointer))
+#define TOTAL(v) ((((v)[0] + (v)[4]) + ((v)[2] + (v)[6])) + (((v)[1] + (v)[5]) + ((v)[3] + (v)[7])))
+
+// Calls function(width, ...) with a constant for the usual widths of embeddings, with and without
+// a first-order weight, so that its inner loops unroll.
+#define WITH_WIDTH(width, function, ...)         \
+    ((width) == 1    ? function(1, __VA_ARGS__)  \
+     : (width) == 8  ? function(8, __VA_ARGS__)  \
+     : (width) == 9  ? function(9, __VA_ARGS__)  \
+     : (width) == 16 ? function(16, __VA_ARGS__) \
+     : (width) == 17 ? function(17, __VA_ARGS__) \
+                     : function(width, __VA_ARGS__))
+
+#include "kernels/cpu/generic/elementwise.inc"
+#include "kernels/cpu/generic/normalize.inc"
+#include "kernels/cpu/generic/random.inc"
+#include "kernels/cpu/generic/rows.inc"
+#include "kernels/cpu/generic/update.inc"
+
+#include "kernels/cpu/generic/reduce.inc"
+
+const sc_math MATH = {
+    .gemm = GEMM,
+    .fill = fill,
+    .scale = scale,
+    .add = add,
+    .relu = relu,
+    .relu_grad = relu_grad,
+    .sigmoid = sigmoid,
+    .sigmoid_grad = sigmoid_grad,
+    .dropout = dropout,
+    .logistic_loss = logistic_loss,
+    .logistic_loss_grad = logistic_loss_grad,
+    .uniform = uniform,
+    .gaussian = gaussian,
+    .all_finite = all_finite,
+    .sum_squares = sum_squares,
+    .sum_axis = sum_axis,
+    .spread_axis = spread_axis,
+    .add_to_rows = add_to_rows,
+    .pairwise = pairwise,
+    .pairwise_grad = pairwise_grad,
+    .pool = pool,
+    .pool_grad = pool_grad,
+    .moments = moments,
+    .normalize = normalize,
+    .normalize_grad = normalize_grad,
+    .largest_index = largest_index,
+    .copy_rows = copy_rows,
+    .gather = gather,
+    .scatter_add = scatter_add,
+    .drain = drain,
+    .load_rows = load_rows,
+    .store_rows = store_rows,
+    .update = update,
+};

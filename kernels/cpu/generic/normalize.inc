@@ -1,0 +1,79 @@
+// Batch normalisation of the columns of a matrix.
+
+enum {
+    STRIP = 64 // columns whose factors are kept on the stack at once
+};
+
+static void moments(size_t rows, size_t width, const void *values, void *result) {
+    const real *x = values;
+    real *mean = result;
+    real *variance = mean + width;
+    double share = rows > 0 ? 1.0 / (double)rows : 0;
+    fill(2 * width, 0, mean);
+    for (size_t i = 0; i < rows; i++)
+        add(width, mean, x + i * width, mean);
+    scale(width, share, mean, mean);
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < width; j++)
+            variance[j] += (x[i * width + j] - mean[j]) * (x[i * width + j] - mean[j]);
+    scale(width, share, variance, variance);
+}
+
+// Returns the width of the strip that starts at column j0.
+INLINE size_t inverse_deviations(const sc_norm *norm, size_t j0, real *inverse) {
+    size_t count = SC_MIN(STRIP, norm->width - j0);
+    const real *variance = (const real *)norm->moments + norm->width + j0;
+    for (size_t j = 0; j < count; j++)
+        inverse[j] = 1 / sqrt(variance[j] + (real)norm->eps);
+    return count;
+}
+
+static void normalize(const sc_norm *norm, const void *bias, void *result) {
+    for (size_t j0 = 0; j0 < norm->width; j0 += STRIP) {
+        real inverse[STRIP];
+        size_t count = inverse_deviations(norm, j0, inverse);
+        const real *mean = (const real *)norm->moments + j0;
+        const real *gain = (const real *)norm->scale + j0;
+        const real *shift = (const real *)bias + j0;
+        for (size_t i = 0; i < norm->rows; i++) {
+            const real *x = (const real *)norm->x + i * norm->width + j0;
+            real *y = (real *)result + i * norm->width + j0;
+            for (size_t j = 0; j < count; j++)
+                y[j] = (x[j] - mean[j]) * inverse[j] * gain[j] + shift[j];
+        }
+    }
+}
+
+static void normalize_grad(const sc_norm *norm, bool own_moments, const void *dy, void *dx,
+                           void *dscale, void *dbias) {
+    real share = own_moments && norm->rows > 0 ? 1 / (real)norm->rows : 0;
+    for (size_t j0 = 0; j0 < norm->width; j0 += STRIP) {
+        real inverse[STRIP];
+        real dgain[STRIP] = {0};
+        real dshift[STRIP] = {0};
+        size_t count = inverse_deviations(norm, j0, inverse);
+        const real *mean = (const real *)norm->moments + j0;
+        const real *gain = (const real *)norm->scale + j0;
+        for (size_t i = 0; i < norm->rows; i++) {
+            const real *x = (const real *)norm->x + i * norm->width + j0;
+            const real *slope = (const real *)dy + i * norm->width + j0;
+            for (size_t j = 0; j < count; j++) {
+                dgain[j] += slope[j] * ((x[j] - mean[j]) * inverse[j]);
+                dshift[j] += slope[j];
+            }
+        }
+        for (size_t i = 0; dx && i < norm->rows; i++) {
+            const real *x = (const real *)norm->x + i * norm->width + j0;
+            const real *slope = (const real *)dy + i * norm->width + j0;
+            real *result = (real *)dx + i * norm->width + j0;
+            for (size_t j = 0; j < count; j++) {
+                real through_moments = dshift[j] + (x[j] - mean[j]) * inverse[j] * dgain[j];
+                result[j] = (slope[j] - through_moments * share) * (inverse[j] * gain[j]);
+            }
+        }
+        if (dscale)
+            memcpy((real *)dscale + j0, dgain, count * sizeof(real));
+        if (dbias)
+            memcpy((real *)dbias + j0, dshift, count * sizeof(real));
+    }
+}

@@ -1,0 +1,169 @@
+// Kernels that add along an axis or a sequence, and their gradients.
+
+// Zero times a finite number is zero; times anything else it is NaN.
+static bool all_finite(size_t n, const void *values) {
+    const real *x = values;
+    vec even = {0};
+    vec odd = {0};
+    size_t i = 0;
+    for (; i + 2 * VEC <= n; i += 2 * VEC) {
+        even += AT(x + i) * 0;
+        odd += AT(x + i + VEC) * 0;
+    }
+    real total = TOTAL(even + odd);
+    for (; i < n; i++)
+        total += x[i] * 0;
+    return total == 0;
+}
+
+static double sum_squares(size_t n, const void *values) {
+    const real *x = values;
+    double partial[VEC] = {0};
+    size_t i = 0;
+    for (; i + VEC <= n; i += VEC)
+        for (size_t j = 0; j < VEC; j++)
+            partial[j] += (double)x[i + j] * x[i + j];
+    double total = TOTAL(partial);
+    for (; i < n; i++)
+        total += (double)x[i] * x[i];
+    return total;
+}
+
+INLINE real sum_row(size_t n, const real *x) {
+    vec partial = {0};
+    size_t i = 0;
+    for (; i + VEC <= n; i += VEC)
+        partial += AT(x + i);
+    real total = TOTAL(partial);
+    for (; i < n; i++)
+        total += x[i];
+    return total;
+}
+
+INLINE void sum_rows(size_t rows, size_t width, const real *x, real *y) {
+    zero_row(width, y);
+    for (size_t i = 0; i < rows; i++)
+        add_row(width, y, x + i * width, y);
+}
+
+static void sum_axis(sc_axis axis, const void *x, void *y) {
+    for (size_t o = 0; o < axis.outer; o++) {
+        const real *slab = (const real *)x + o * axis.length * axis.inner;
+        if (axis.inner == 1)
+            ((real *)y)[o] = sum_row(axis.length, slab);
+        else
+            sum_rows(axis.length, axis.inner, slab, (real *)y + o * axis.inner);
+    }
+}
+
+static void spread_axis(sc_axis axis, const void *y, void *x) {
+    for (size_t o = 0; o < axis.outer; o++) {
+        real *slab = (real *)x + o * axis.length * axis.inner;
+        if (axis.inner == 1)
+            fill(axis.length, ((const real *)y)[o], slab);
+        else
+            copy_rows(axis.length, axis.inner, (const real *)y + o * axis.inner, 0, slab,
+                      axis.inner);
+    }
+}
+
+// Each vector meets the sum of those before it. Unlike the square of the sum less the sum of the
+// squares, this subtracts nothing.
+INLINE void pairwise_of(size_t width, sc_axis axis, const real *x, real *y) {
+    for (size_t o = 0; o < axis.outer; o++, x += axis.length * width) {
+        vec products = {0};
+        size_t j = 0;
+        for (; j + VEC <= width; j += VEC) {
+            vec before = {0};
+            vec partial = {0};
+            for (size_t f = 0; f < axis.length; f++) {
+                partial += before * AT(x + f * width + j);
+                before += AT(x + f * width + j);
+            }
+            products += partial;
+        }
+        y[o] = TOTAL(products);
+        for (; j < width; j++) {
+            real before = 0;
+            real partial = 0;
+            for (size_t f = 0; f < axis.length; f++) {
+                partial += before * x[f * width + j];
+                before += x[f * width + j];
+            }
+            y[o] += partial;
+        }
+    }
+}
+
+static void pairwise(sc_axis axis, const void *x, void *y) {
+    WITH_WIDTH(axis.inner, pairwise_of, axis, x, y);
+}
+
+INLINE void pairwise_grad_of(size_t width, sc_axis axis, const real *x, const real *dy, real *dx) {
+    for (size_t o = 0; o < axis.outer; o++, x += axis.length * width, dx += axis.length * width) {
+        real slope = dy[o];
+        size_t j = 0;
+        for (; j + VEC <= width; j += VEC) {
+            vec sum = {0};
+            for (size_t f = 0; f < axis.length; f++)
+                sum += AT(x + f * width + j);
+            for (size_t f = 0; f < axis.length; f++)
+                AT(dx + f * width + j) = (sum - AT(x + f * width + j)) * slope;
+        }
+        for (; j < width; j++) {
+            real sum = 0;
+            for (size_t f = 0; f < axis.length; f++)
+                sum += x[f * width + j];
+            for (size_t f = 0; f < axis.length; f++)
+                dx[f * width + j] = (sum - x[f * width + j]) * slope;
+        }
+    }
+}
+
+static void pairwise_grad(sc_axis axis, const void *x, const void *dy, void *dx) {
+    WITH_WIDTH(axis.inner, pairwise_grad_of, axis, x, dy, dx);
+}
+
+// The row, the first of any that tie, in which a column is largest.
+INLINE size_t largest_row(size_t rows, size_t width, const real *column) {
+    size_t best = 0;
+    for (size_t i = 1; i < rows; i++)
+        best = column[i * width] > column[best * width] ? i : best;
+    return best;
+}
+
+static void pool(const sc_sequences *sequences, const void *x, void *y) {
+    size_t width = sequences->width;
+    for (size_t s = 0; s < sequences->count; s++) {
+        size_t rows = (size_t)(sequences->offsets[s + 1] - sequences->offsets[s]);
+        const real *first = (const real *)x + sequences->offsets[s] * width;
+        real *pooled = (real *)y + s * width;
+        if (sequences->mode == SC_POOL_MAX && rows > 0) {
+            for (size_t j = 0; j < width; j++)
+                pooled[j] = first[largest_row(rows, width, first + j) * width + j];
+            continue;
+        }
+        sum_rows(rows, width, first, pooled);
+        if (sequences->mode == SC_POOL_MEAN && rows > 0)
+            scale(width, 1.0 / (double)rows, pooled, pooled);
+    }
+}
+
+static void pool_grad(const sc_sequences *sequences, const void *x, const void *dy, void *dx) {
+    size_t width = sequences->width;
+    for (size_t s = 0; s < sequences->count; s++) {
+        size_t rows = (size_t)(sequences->offsets[s + 1] - sequences->offsets[s]);
+        const real *first = (const real *)x + sequences->offsets[s] * width;
+        const real *slope = (const real *)dy + s * width;
+        real *spread = (real *)dx + sequences->offsets[s] * width;
+        if (sequences->mode == SC_POOL_MAX && rows > 0) {
+            fill(rows * width, 0, spread);
+            for (size_t j = 0; j < width; j++)
+                spread[largest_row(rows, width, first + j) * width + j] = slope[j];
+            continue;
+        }
+        for (size_t i = 0; i < rows; i++)
+            scale(width, sequences->mode == SC_POOL_MEAN ? 1.0 / (double)rows : 1, slope,
+                  spread + i * width);
+    }
+}
