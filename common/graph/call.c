@@ -1,0 +1,91 @@
+#include "common/graph/call.h"
+
+static sc_status bind_slots(sc_tensors *slots, const sc_args *args, sc_tensor *tensors,
+                            sc_arena *arena) {
+    for (int s = 0; s < SC_MAX_SLOTS; s++) {
+        slots[s].count = args[s].count;
+        SC_TRY(SC_ARENA_NEW(arena, slots[s].at, args[s].count));
+        for (size_t i = 0; i < args[s].count; i++)
+            slots[s].at[i] = args[s].ids[i] ? &tensors[args[s].ids[i]] : NULL;
+    }
+    return SC_OK;
+}
+
+sc_status sc_call_bind(sc_call *call, const sc_op *op, sc_tensor *tensors, sc_arena *arena) {
+    *call = (sc_call){.op = op};
+    SC_TRY(bind_slots(call->inputs, op->inputs, tensors, arena));
+    return bind_slots(call->outputs, op->outputs, tensors, arena);
+}
+
+sc_dtype sc_call_dtype(const sc_call *call) {
+    for (int s = 0; s < SC_MAX_SLOTS; s++)
+        if (sc_in(call, s) && !(call->op->def->inputs[s].flags & SC_SLOT_OWN_DTYPE))
+            return sc_in(call, s)->dtype;
+    return sc_out(call, 0) ? sc_out(call, 0)->dtype : SC_F32;
+}
+
+void sc_type_like(sc_tensor *output, const sc_tensor *like) {
+    if (output)
+        *output = (sc_tensor){
+            .dtype = like->dtype, .device = like->device, .shape = like->shape, .lod = like->lod};
+}
+
+sc_status sc_infer_elementwise(const sc_call *call) {
+    for (int s = 1; s < SC_MAX_SLOTS && sc_in(call, s); s++)
+        SC_TRY(sc_expect_shape(call, s, sc_in(call, s), sc_in(call, 0)->shape));
+    sc_type_like(sc_out(call, 0), sc_in(call, 0));
+    return SC_OK;
+}
+
+sc_status sc_infer_grads(const sc_call *call, const sc_op_def *forward) {
+    const sc_op_def *def = call->op->def;
+    sc_op op = {.def = forward};
+    memcpy(op.attrs, call->op->attrs, sizeof op.attrs);
+    sc_call replay = {.op = &op};
+    sc_tensor results[SC_MAX_SLOTS];
+    sc_tensor *addresses[SC_MAX_SLOTS];
+    for (int s = 0; s < SC_MAX_SLOTS; s++) {
+        addresses[s] = &results[s];
+        replay.outputs[s] = (sc_tensors){1, &addresses[s]};
+        if (def->inputs[s].of.side == SC_OF_INPUT)
+            replay.inputs[def->inputs[s].of.slot] = call->inputs[s];
+    }
+    SC_TRY(forward->infer(&replay));
+    for (int s = 0; s < SC_MAX_SLOTS; s++) {
+        sc_slot_ref of = def->inputs[s].of;
+        if (of.side == SC_OF_OUTPUT || of.side == SC_OF_OUTPUT_GRAD)
+            SC_TRY(sc_expect_shape(call, s, sc_in(call, s), results[of.slot].shape));
+        if (def->outputs[s].name)
+            sc_type_like(sc_out(call, s), sc_in(&replay, def->outputs[s].of.slot));
+    }
+    return SC_OK;
+}
+
+sc_status sc_expect_shape(const sc_call *call, int slot, const sc_tensor *found,
+                          sc_shape expected) {
+    if (sc_shapes_agree(&found->shape, &expected))
+        return SC_OK;
+    return sc_fail(SC_INVALID, "%s has shape %s; expected %s", call->op->def->inputs[slot].name,
+                   sc_shape_text(&found->shape).text, sc_shape_text(&expected).text);
+}
+
+sc_status sc_expect_rank(const sc_call *call, int slot, int least, int most) {
+    const sc_shape *shape = &sc_in(call, slot)->shape;
+    if (shape->rank >= least && shape->rank <= most)
+        return SC_OK;
+    return sc_fail(SC_INVALID, "%s has shape %s; expected %s%d dimensions",
+                   call->op->def->inputs[slot].name, sc_shape_text(shape).text,
+                   least == most         ? ""
+                   : shape->rank < least ? "at least "
+                                         : "at most ",
+                   shape->rank < least ? least : most);
+}
+
+sc_status sc_expect_scalar(const sc_call *call, int slot, sc_dtype dtype) {
+    const sc_tensor *found = sc_in(call, slot);
+    if (!found || (found->dtype == dtype && found->shape.rank == 0))
+        return SC_OK;
+    return sc_fail(SC_INVALID, "%s is %s %s; expected a %s scalar",
+                   call->op->def->inputs[slot].name, sc_dtype_names[found->dtype],
+                   sc_shape_text(&found->shape).text, sc_dtype_names[dtype]);
+}

@@ -1,0 +1,77 @@
+// What an operator's inference and kernels are given, and helpers that they share.
+#pragma once
+
+#include "common/base/key_set.h"
+#include "common/base/pool.h"
+#include "common/graph/program.h"
+#include "kernels/math.h"
+
+// How `prefetch`, `recv` and `send` reach the parameter client, which lives in a layer below.
+typedef struct {
+    // Copies out the rows of the lane's distinct keys, and points each of `indexes` at the row
+    // numbers of one input's ids.
+    void (*prefetch)(void *lane, sc_var_id table, sc_tensor *rows, sc_tensor *const *indexes);
+    void *(*recv)(void *lane, sc_var_id parameter);
+    void (*send)(void *lane, sc_var_id parameter, const void *grad);
+} sc_remote;
+
+// One thread's space for kernels to work in. The arena is reset before each operator.
+typedef struct {
+    sc_arena arena;
+    sc_key_set keys;
+} sc_scratch;
+
+typedef struct {
+    const sc_worker *worker;
+    uint64_t random; // the stream of this step and lane
+    const sc_remote *remote;
+    void *lane; // for `remote`
+} sc_run_context;
+
+typedef struct {
+    size_t count;
+    sc_tensor **at; // NULL where an optional tensor is absent
+} sc_tensors;
+
+struct sc_call {
+    const sc_op *op;
+    sc_tensors inputs[SC_MAX_SLOTS], outputs[SC_MAX_SLOTS];
+    // For kernels only.
+    const sc_math *math;
+    const sc_run_context *context;
+    sc_scratch *scratch;
+};
+
+static inline sc_tensor *sc_in(const sc_call *call, int slot) {
+    return call->inputs[slot].count ? call->inputs[slot].at[0] : NULL;
+}
+
+static inline sc_tensor *sc_out(const sc_call *call, int slot) {
+    return call->outputs[slot].count ? call->outputs[slot].at[0] : NULL;
+}
+
+static inline const sc_attr *sc_attr_of(const sc_call *call, int position) {
+    return &call->op->attrs[position];
+}
+
+// Points the call at tensors[id] for each of the operator's variables.
+SC_MUST_USE sc_status sc_call_bind(sc_call *call, const sc_op *op, sc_tensor *tensors,
+                                   sc_arena *arena);
+
+// The dtype that picks the kernel: of the first input without its own, else of the first output.
+sc_dtype sc_call_dtype(const sc_call *call);
+
+// Gives `output`, if it is present, the type of `like`, as a dense tensor.
+void sc_type_like(sc_tensor *output, const sc_tensor *like);
+
+// Inference for an output that is like the first input, when all inputs have one shape.
+SC_MUST_USE sc_status sc_infer_elementwise(const sc_call *call);
+
+// Inference for a gradient operator. It runs the forward inference, to check the inputs and the
+// output gradients' shapes, so the operator must take every forward input, if only as a type.
+SC_MUST_USE sc_status sc_infer_grads(const sc_call *call, const sc_op_def *forward);
+
+SC_MUST_USE sc_status sc_expect_shape(const sc_call *call, int slot, const sc_tensor *found,
+                                      sc_shape expected);
+SC_MUST_USE sc_status sc_expect_rank(const sc_call *call, int slot, int least, int most);
+SC_MUST_USE sc_status sc_expect_scalar(const sc_call *call, int slot, sc_dtype dtype);

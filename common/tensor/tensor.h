@@ -1,0 +1,83 @@
+// Tensors: typed views of memory that someone else owns.
+#pragma once
+
+#include <stddef.h>
+
+#include "common/tensor/shape.h"
+
+typedef enum {
+    SC_F32,
+    SC_F64,
+    SC_I32,
+    SC_I64,
+    SC_U64, // keys
+    SC_DTYPES,
+} sc_dtype;
+
+typedef enum {
+    SC_CPU,
+    SC_DEVICE_KINDS,
+} sc_device_kind;
+
+typedef enum {
+    SC_DENSE,
+    SC_SPARSE_ROWS, // some rows of a matrix that is otherwise zero
+    SC_TABLE,       // a matrix with a row for every 64-bit key, of which a step sees a few
+    SC_TENSOR_KINDS,
+} sc_tensor_kind;
+
+extern const char *const sc_dtype_names[SC_DTYPES];
+extern const char *const sc_device_names[SC_DEVICE_KINDS];
+extern const char *const sc_tensor_kind_names[SC_TENSOR_KINDS];
+
+enum { SC_MAX_LOD_LEVELS = 2 };
+
+// Levels of detail: how a tensor's rows form sequences without padding. At the last level,
+// sequence i is rows offsets[i] to offsets[i + 1] - 1; a level before it groups the next one's
+// sequences in the same way.
+typedef struct {
+    int levels;
+    int64_t counts[SC_MAX_LOD_LEVELS];
+    const int64_t *offsets[SC_MAX_LOD_LEVELS];
+} sc_lod;
+
+// With no data, a tensor serves as a type: that is how programs describe their variables.
+typedef struct {
+    sc_tensor_kind kind;
+    sc_dtype dtype;
+    sc_device_kind device;
+    sc_shape shape; // for sparse rows and tables, of the rows at hand
+    sc_lod lod;
+    void *data;             // dense and sparse rows: the elements
+    uint64_t *rows;         // sparse rows: which ones they are, none twice
+    void *const *addresses; // table: row i starts `offset` elements after addresses[i]
+    size_t offset;
+} sc_tensor;
+
+static inline size_t sc_dtype_size(sc_dtype dtype) {
+    return dtype == SC_F32 || dtype == SC_I32 ? 4 : 8;
+}
+
+static inline sc_tensor sc_dense(sc_dtype dtype, sc_shape shape, void *data) {
+    return (sc_tensor){.dtype = dtype, .shape = shape, .data = data};
+}
+
+// These need the shape's sizes to be known.
+static inline size_t sc_elements(const sc_tensor *tensor) {
+    return (size_t)sc_shape_span(&tensor->shape, 0, tensor->shape.rank);
+}
+
+static inline size_t sc_height(const sc_tensor *tensor) {
+    return tensor->shape.rank > 0 ? (size_t)tensor->shape.dims[0] : 1;
+}
+
+static inline size_t sc_width(const sc_tensor *tensor) {
+    return (size_t)sc_shape_span(&tensor->shape, 1, tensor->shape.rank);
+}
+
+static inline void *sc_element_at(const sc_tensor *tensor, size_t index) {
+    return (char *)tensor->data + index * sc_dtype_size(tensor->dtype);
+}
+
+// Whether each level's offsets start at 0, never fall, and end at the size of what they divide.
+bool sc_lod_valid(const sc_tensor *tensor);
