@@ -1,0 +1,112 @@
+// The matrix product of a fully connected layer.
+#include "common/ops/op.h"
+
+enum { X, Y, OUT_GRAD };
+
+enum {
+    // Tiles depend on shapes alone, so a product rounds alike on any number of threads.
+    TILE_ROWS = 288,
+    TILE_COLUMNS = 128,
+};
+
+static int leading_dims(const sc_call *call) {
+    return (int)SC_MIN(sc_attr_of(call, 0)->integer, SC_MAX_RANK);
+}
+
+static sc_status infer(const sc_call *call) {
+    int leading = leading_dims(call);
+    SC_TRY(sc_expect_rank(call, X, leading + 1, SC_MAX_RANK));
+    const sc_tensor *x = sc_in(call, X);
+    const sc_tensor *y = sc_in(call, Y);
+    int64_t depth = sc_shape_span(&x->shape, leading, x->shape.rank);
+    SC_TRY(sc_expect_shape(call, Y, y, SC_SHAPE(depth, SC_ANY)));
+    sc_tensor *out = sc_out(call, 0);
+    sc_type_like(out, x);
+    out->shape.dims[leading] = y->shape.dims[1];
+    out->shape.rank = leading + 1;
+    return SC_OK;
+}
+
+static sc_status infer_grad(const sc_call *call) {
+    return sc_infer_grads(call, &sc_op_mul);
+}
+
+typedef struct {
+    const sc_math *math;
+    size_t element_size;
+    sc_gemm whole;
+    size_t down, across; // tiles
+} tiling;
+
+static sc_status multiply_tile(void *context, size_t index, const sc_worker *worker) {
+    const tiling *t = context;
+    sc_gemm tile = t->whole;
+    size_t row = index / t->across * TILE_ROWS;
+    size_t column = index % t->across * TILE_COLUMNS;
+    tile.m = SC_MIN(TILE_ROWS, tile.m - row);
+    tile.n = SC_MIN(TILE_COLUMNS, tile.n - column);
+    tile.a = (const char *)tile.a + row * (tile.transpose_a ? 1 : tile.a_stride) * t->element_size;
+    tile.b =
+        (const char *)tile.b + column * (tile.transpose_b ? tile.b_stride : 1) * t->element_size;
+    tile.c = (char *)tile.c + (row * tile.c_stride + column) * t->element_size;
+    t->math->gemm(&tile);
+    return SC_OK;
+}
+
+static sc_status multiply(const sc_call *call, sc_gemm product) {
+    product.a_stride = product.transpose_a ? product.m : product.k;
+    product.b_stride = product.transpose_b ? product.k : product.n;
+    product.c_stride = product.n;
+    tiling t = {call->math, sc_dtype_size(sc_in(call, X)->dtype), product,
+                (product.m + TILE_ROWS - 1) / TILE_ROWS,
+                (product.n + TILE_COLUMNS - 1) / TILE_COLUMNS};
+    return sc_parallel_for(call->context->worker, t.down * t.across, multiply_tile, &t);
+}
+
+static size_t rows_of(const sc_call *call) {
+    return (size_t)sc_shape_span(&sc_in(call, X)->shape, 0, leading_dims(call));
+}
+
+static sc_status run(const sc_call *call) {
+    const sc_tensor *y = sc_in(call, Y);
+    return multiply(call,
+                    (sc_gemm){rows_of(call), sc_width(y), sc_height(y), .a = sc_in(call, X)->data,
+                              .b = y->data, .c = sc_out(call, 0)->data});
+}
+
+static sc_status run_grad(const sc_call *call) {
+    const sc_tensor *y = sc_in(call, Y);
+    const void *dout = sc_in(call, OUT_GRAD)->data;
+    if (sc_out(call, Y))
+        SC_TRY(multiply(call, (sc_gemm){sc_height(y), sc_width(y), rows_of(call),
+                                        .transpose_a = true, .a = sc_in(call, X)->data, .b = dout,
+                                        .c = sc_out(call, Y)->data}));
+    if (sc_out(call, X))
+        SC_TRY(
+            multiply(call, (sc_gemm){rows_of(call), sc_height(y), sc_width(y), .transpose_b = true,
+                                     .a = dout, .b = y->data, .c = sc_out(call, X)->data}));
+    return SC_OK;
+}
+
+const sc_op_def sc_op_mul = {
+    .name = "mul",
+    .doc = "X times the matrix Y, with the dimensions of X after `leading_dims` taken as one.",
+    .inputs = {{"X"}, {"Y"}},
+    .outputs = {{"Out"}},
+    .attrs = {SC_ATTR_COUNT("leading_dims", 1)},
+    .infer = infer,
+    .make_grad = sc_emit_grad_op,
+    .grad_op = &sc_op_mul_grad,
+    .kernels = SC_FLOAT_KERNELS(run),
+};
+
+const sc_op_def sc_op_mul_grad = {
+    .name = "mul_grad",
+    .doc = "The gradients of mul.",
+    .inputs = {SC_INPUT("X", X, 0), SC_INPUT("Y", Y, 0), SC_OUTPUT_GRAD("OutGrad", 0)},
+    .outputs = {SC_INPUT_GRAD("XGrad", X, SC_SLOT_OPTIONAL),
+                SC_INPUT_GRAD("YGrad", Y, SC_SLOT_OPTIONAL)},
+    .attrs = {SC_ATTR_COUNT("leading_dims", 1)},
+    .infer = infer_grad,
+    .kernels = SC_FLOAT_KERNELS(run_grad),
+};

@@ -1,0 +1,51 @@
+// Every operator. To add one: define it, name it in this list, and give it a case in
+// tests/common/ops/cases.c.
+#pragma once
+
+#include "common/graph/op_def.h"
+
+// clang-format off
+#define SC_OPS(X) \
+    /* sparse */ \
+    X(lookup_table) X(lookup_table_grad) X(sum) X(fm_interaction) X(fm_interaction_grad) \
+    /* optimizers */ \
+    X(sgd) X(momentum) X(adagrad) X(rowwise_adagrad) X(decayed_adagrad) X(adadelta) X(rmsprop) \
+    X(adam) X(adamax) X(ftrl) X(moving_average) X(lr_schedule) X(grad_scale) \
+    /* linear and elementwise */ \
+    X(mul) X(mul_grad) X(add) \
+    /* activations */ \
+    X(relu) X(relu_grad) X(sigmoid) X(sigmoid_grad) X(dropout) \
+    /* reductions and losses */ \
+    X(reduce_sum) X(reduce_sum_grad) X(sigmoid_cross_entropy) X(sigmoid_cross_entropy_grad) \
+    /* normalisation and sequences */ \
+    X(batch_norm) X(batch_norm_grad) X(sequence_pool) X(sequence_pool_grad) \
+    /* state and distribution */ \
+    X(fill_constant) X(prefetch) X(recv) X(send)
+// clang-format on
+
+#define SC_DECLARE_OP(name) extern const sc_op_def sc_op_##name;
+SC_OPS(SC_DECLARE_OP)
+#undef SC_DECLARE_OP
+
+extern const sc_op_def *const sc_ops[];
+extern const size_t sc_op_count;
+
+// NULL if there is none of that name.
+const sc_op_def *sc_find_op(const char *name);
+
+// Whether a job may name it as its optimizer.
+bool sc_is_optimizer(const sc_op_def *def);
+
+// The input slots of every operator that updates a parameter. Its state follows.
+enum {
+    SC_UPDATE_PARAM,
+    SC_UPDATE_GRAD,
+    SC_UPDATE_STEP,
+    SC_UPDATE_LR_FACTOR,
+    SC_UPDATE_GRAD_SCALE,
+    SC_UPDATE_STATES,
+};
+
+static inline bool sc_is_update(const sc_op_def *def) {
+    return def->inputs[SC_UPDATE_PARAM].flags & SC_SLOT_UPDATED;
+}

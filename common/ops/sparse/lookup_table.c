@@ -1,0 +1,172 @@
+// Embedding look-up, and its gradient as sparse rows or as a dense matrix.
+#include <inttypes.h>
+
+#include "common/ops/op.h"
+
+enum { W, IDS, OUT_GRADS };
+
+enum { SECTIONS, SPARSE };
+
+static size_t section_count(const sc_call *call) {
+    return SC_MAX(sc_attr_of(call, SECTIONS)->count, 1);
+}
+
+static int64_t section_width(const sc_call *call, size_t section) {
+    const sc_attr *sections = sc_attr_of(call, SECTIONS);
+    return sections->count ? sections->ints[section] : sc_in(call, W)->shape.dims[1];
+}
+
+static sc_shape section_shape(const sc_call *call, size_t section) {
+    sc_shape shape = sc_in(call, IDS)->shape;
+    shape.dims[shape.rank++] = section_width(call, section);
+    return shape;
+}
+
+static sc_status check_inputs(const sc_call *call, size_t tensors) {
+    SC_TRY(sc_expect_rank(call, W, 2, 2));
+    SC_TRY(sc_expect_rank(call, IDS, 0, SC_MAX_RANK - 1));
+    const sc_tensor *w = sc_in(call, W);
+    sc_dtype dtype = sc_in(call, IDS)->dtype;
+    if (w->kind == SC_SPARSE_ROWS || dtype == SC_F32 || dtype == SC_F64)
+        return sc_fail(SC_INVALID, "expected a matrix or table, and integer Ids");
+    int64_t left = w->shape.dims[1];
+    for (size_t s = 0; s < section_count(call) && left >= 0; s++)
+        left = section_width(call, s) > 0 ? left - section_width(call, s) : -1;
+    if (left != 0 || tensors != section_count(call))
+        return sc_fail(SC_INVALID, "sections must divide the width of W %s among %zu outputs",
+                       sc_shape_text(&w->shape).text, tensors);
+    return SC_OK;
+}
+
+static sc_status infer(const sc_call *call) {
+    SC_TRY(check_inputs(call, call->outputs[0].count));
+    for (size_t s = 0; s < call->outputs[0].count; s++) {
+        sc_tensor *out = call->outputs[0].at[s];
+        sc_type_like(out, sc_in(call, IDS));
+        out->dtype = sc_in(call, W)->dtype;
+        out->shape = section_shape(call, s);
+    }
+    return SC_OK;
+}
+
+static sc_status infer_grad(const sc_call *call) {
+    const sc_tensors *grads = &call->inputs[OUT_GRADS];
+    SC_TRY(check_inputs(call, grads->count));
+    for (size_t s = 0; s < grads->count; s++)
+        if (grads->at[s])
+            SC_TRY(sc_expect_shape(call, OUT_GRADS, grads->at[s], section_shape(call, s)));
+    sc_tensor *dw = sc_out(call, 0);
+    sc_type_like(dw, sc_in(call, W));
+    if (sc_attr_of(call, SPARSE)->integer) {
+        // A row for every id is the most there can be; the kernel finds how many are distinct.
+        const sc_shape *ids = &sc_in(call, IDS)->shape;
+        dw->kind = SC_SPARSE_ROWS;
+        dw->shape.dims[0] = sc_shape_span(ids, 0, ids->rank);
+    }
+    return SC_OK;
+}
+
+// The ids as the kernels take them, each known to be a row of W.
+static sc_status checked_index(const sc_call *call, const uint32_t **index) {
+    const sc_tensor *ids = sc_in(call, IDS);
+    const sc_tensor *w = sc_in(call, W);
+    if (w->kind == SC_TABLE)
+        return sc_fail(SC_INVALID, "a table's rows are on the pservers: distribute the program");
+    size_t count = sc_elements(ids);
+    uint64_t largest = 0;
+    if (ids->dtype == SC_I32) {
+        *index = ids->data;
+        largest = call->math->largest_index(count, *index);
+    } else {
+        uint32_t *narrow = NULL;
+        SC_TRY(SC_ARENA_NEW(&call->scratch->arena, narrow, count));
+        for (size_t i = 0; i < count; i++) {
+            uint64_t id = ((const uint64_t *)ids->data)[i];
+            narrow[i] = (uint32_t)id;
+            largest = SC_MAX(largest, id);
+        }
+        *index = narrow;
+    }
+    if (count > 0 && largest >= SC_MIN(sc_height(w), INT32_MAX))
+        return sc_fail(SC_INVALID, "id %" PRId64 " is not among the %zu rows of W",
+                       ids->dtype == SC_I32 ? (int32_t)largest : (int64_t)largest, sc_height(w));
+    return SC_OK;
+}
+
+static sc_status run(const sc_call *call) {
+    const sc_tensor *w = sc_in(call, W);
+    const uint32_t *index = NULL;
+    SC_TRY(checked_index(call, &index));
+    size_t column = 0;
+    for (size_t s = 0; s < section_count(call); s++) {
+        size_t width = (size_t)section_width(call, s);
+        call->math->gather(sc_elements(sc_in(call, IDS)), width, index, sc_element_at(w, column),
+                           sc_width(w), call->outputs[0].at[s]->data);
+        column += width;
+    }
+    return SC_OK;
+}
+
+// Lists the distinct ids as the gradient's rows, and makes the index count among those.
+static sc_status merge_ids(const sc_call *call, size_t count, const uint32_t **index) {
+    sc_tensor *dw = sc_out(call, 0);
+    sc_key_set *distinct = &call->scratch->keys;
+    uint32_t *numbers = NULL;
+    SC_TRY(SC_ARENA_NEW(&call->scratch->arena, numbers, count));
+    SC_TRY(sc_key_set_reset(distinct, count));
+    for (size_t i = 0; i < count; i++)
+        dw->rows[i] = (*index)[i];
+    sc_key_set_add(distinct, dw->rows, count, numbers);
+    memcpy(dw->rows, distinct->keys.at, distinct->keys.count * sizeof *dw->rows);
+    dw->shape.dims[0] = (int64_t)distinct->keys.count;
+    *index = numbers;
+    return SC_OK;
+}
+
+static sc_status run_grad(const sc_call *call) {
+    sc_tensor *dw = sc_out(call, 0);
+    size_t count = sc_elements(sc_in(call, IDS));
+    const uint32_t *index = NULL;
+    SC_TRY(checked_index(call, &index));
+    if (dw->kind == SC_SPARSE_ROWS)
+        SC_TRY(merge_ids(call, count, &index));
+    call->math->fill(sc_elements(dw), 0, dw->data);
+    size_t column = 0;
+    for (size_t s = 0; s < section_count(call); s++) {
+        const sc_tensor *dout = call->inputs[OUT_GRADS].at[s];
+        size_t width = (size_t)section_width(call, s);
+        if (dout)
+            call->math->scatter_add(count, width, index, dout->data, sc_element_at(dw, column),
+                                    sc_width(dw));
+        column += width;
+    }
+    return SC_OK;
+}
+
+// clang-format off
+#define ATTRS {SC_ATTR_INTS("sections"), SC_ATTR_BOOL("sparse", true)}
+// clang-format on
+
+const sc_op_def sc_op_lookup_table = {
+    .name = "lookup_table",
+    .doc = "Gives each id its row of W. With `sections`, each output takes that many columns.",
+    .inputs = {{"W", SC_SLOT_ANY_KIND}, {"Ids", SC_SLOT_OWN_DTYPE | SC_SLOT_NO_GRAD}},
+    .outputs = {{"Out", SC_SLOT_LIST}},
+    .attrs = ATTRS,
+    .infer = infer,
+    .make_grad = sc_emit_grad_op,
+    .grad_op = &sc_op_lookup_table_grad,
+    .kernels = SC_FLOAT_KERNELS(run),
+};
+
+const sc_op_def sc_op_lookup_table_grad = {
+    .name = "lookup_table_grad",
+    .doc = "Sums the gradients of each distinct id, in order, into sparse rows or a dense matrix.",
+    .inputs = {SC_INPUT("W", W, SC_SLOT_ANY_KIND | SC_SLOT_TYPE_ONLY),
+               SC_INPUT("Ids", IDS, SC_SLOT_OWN_DTYPE),
+               {"OutGrad", SC_SLOT_LIST | SC_SLOT_OPTIONAL, {SC_OF_OUTPUT_GRAD, 0}}},
+    .outputs = {SC_INPUT_GRAD("WGrad", W, 0)},
+    .attrs = ATTRS,
+    .infer = infer_grad,
+    .kernels = SC_FLOAT_KERNELS(run_grad),
+};
