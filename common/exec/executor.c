@@ -1,0 +1,151 @@
+#include "common/exec/executor.h"
+
+#include <sanitizer/asan_interface.h>
+
+#include "common/exec/memory_plan.h"
+
+typedef struct {
+    sc_call call;
+    sc_status (*run)(const sc_call *call);
+} step;
+
+struct sc_executor {
+    const sc_program *program;
+    sc_arena arena;
+    sc_tensor *tensors; // by variable
+    bool *unfed;        // by variable
+    size_t unfed_count;
+    sc_memory_plan memory;
+    sc_bytes *buffers;
+    step *steps;
+    size_t step_count;
+};
+
+void sc_workspace_free(sc_workspace *workspace) {
+    for (size_t i = 0; i < workspace->buffers.count; i++)
+        sc_free(&workspace->buffers.at[i]);
+    sc_free(&workspace->buffers);
+    sc_arena_free(&workspace->scratch.arena);
+    sc_key_set_free(&workspace->scratch.keys);
+    *workspace = (sc_workspace){0};
+}
+
+static sc_status plan_step(sc_executor *executor, const sc_op *op, const sc_device *device,
+                           step *planned) {
+    SC_TRY(sc_call_bind(&planned->call, op, executor->tensors, &executor->arena));
+    sc_dtype dtype = sc_call_dtype(&planned->call);
+    planned->call.math = device->math[dtype];
+    for (const sc_kernel *k = op->def->kernels; k < op->def->kernels + SC_MAX_KERNELS; k++)
+        if (k->run && k->device == device->kind && k->dtype == dtype)
+            planned->run = k->run;
+    if (!planned->run)
+        return sc_fail(SC_INVALID, "%s has no kernel for %s on %s", op->def->name,
+                       sc_dtype_names[dtype], sc_device_names[device->kind]);
+
+    for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);) {
+        sc_var_role role = executor->program->vars.at[arg.id].role;
+        bool read = role == SC_FEED || !(op->def->inputs[arg.slot].flags & SC_SLOT_TYPE_ONLY);
+        if (role != SC_TEMPORARY && read && !executor->unfed[arg.id]) {
+            executor->unfed[arg.id] = true;
+            executor->unfed_count++;
+        }
+    }
+    return SC_OK;
+}
+
+sc_status sc_executor_create(const sc_program *program, size_t block_index, sc_args fetches,
+                             const sc_device *device, sc_executor **created) {
+    SC_TRY(SC_NEW(*created, 1));
+    sc_executor *executor = *created;
+    sc_arena *arena = &executor->arena;
+    sc_block block = sc_block_at(program, block_index);
+    executor->program = program;
+    SC_TRY(SC_ARENA_NEW(arena, executor->tensors, program->vars.count));
+    SC_TRY(SC_ARENA_NEW(arena, executor->unfed, program->vars.count));
+    for (sc_var_id id = 1; id < program->vars.count; id++)
+        executor->tensors[id] = program->types.at[id];
+    SC_TRY(sc_plan_memory(program, block, fetches, arena, &executor->memory));
+    SC_TRY(SC_ARENA_NEW(arena, executor->buffers, executor->memory.own_buffers));
+    SC_TRY(SC_ARENA_NEW(arena, executor->steps, block.count));
+    for (; executor->step_count < block.count; executor->step_count++)
+        SC_TRY(plan_step(executor, block.at[executor->step_count], device,
+                         &executor->steps[executor->step_count]));
+    return SC_OK;
+}
+
+void sc_executor_destroy(sc_executor **destroyed) {
+    sc_executor *executor = *destroyed;
+    if (!executor)
+        return;
+    for (size_t i = 0; executor->buffers && i < executor->memory.own_buffers; i++)
+        sc_free(&executor->buffers[i]);
+    sc_arena_free(&executor->arena);
+    sc_free(destroyed);
+}
+
+sc_status sc_executor_feed(sc_executor *executor, sc_var_id id, sc_tensor value) {
+    const sc_tensor *type = &executor->program->types.at[id];
+    const char *name = executor->program->vars.at[id].name;
+    sc_shape expected = type->shape;
+    expected.dims[0] = SC_ANY;
+    if (value.kind != type->kind || value.dtype != type->dtype ||
+        !sc_shapes_agree(&value.shape, &expected) ||
+        sc_shape_span(&value.shape, 0, value.shape.rank) < 0)
+        return sc_fail(SC_INVALID, "%s is fed %s %s %s; expected %s %s %s", name,
+                       sc_tensor_kind_names[value.kind], sc_dtype_names[value.dtype],
+                       sc_shape_text(&value.shape).text, sc_tensor_kind_names[type->kind],
+                       sc_dtype_names[type->dtype], sc_shape_text(&type->shape).text);
+    if (value.lod.levels != type->lod.levels || !sc_lod_valid(&value))
+        return sc_fail(SC_INVALID, "%s needs %d levels of offsets that cover its rows", name,
+                       type->lod.levels);
+    executor->tensors[id] = value;
+    executor->unfed_count -= executor->unfed[id];
+    executor->unfed[id] = false;
+    return SC_OK;
+}
+
+static sc_status give_memory(sc_tensor *tensor, sc_bytes *buffer) {
+    size_t values = sc_elements(tensor) * sc_dtype_size(tensor->dtype);
+    size_t rows_start = sc_round_up(values, sizeof *tensor->rows);
+    bool sparse = tensor->kind == SC_SPARSE_ROWS;
+    size_t size = sparse ? rows_start + sc_height(tensor) * sizeof *tensor->rows : values;
+    SC_TRY(SC_RESERVE(*buffer, size + 1));
+    // Under AddressSanitizer, a kernel that strays past its tensor is caught.
+    ASAN_POISON_MEMORY_REGION(buffer->at, buffer->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(buffer->at, size);
+    tensor->data = buffer->at;
+    tensor->rows = sparse ? (uint64_t *)(buffer->at + rows_start) : NULL;
+    return SC_OK;
+}
+
+static sc_status run_step(sc_executor *executor, step *next, sc_workspace *workspace) {
+    const sc_op *op = next->call.op;
+    SC_TRY(op->def->infer(&next->call));
+    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);) {
+        sc_home home = executor->memory.homes[arg.id];
+        sc_bytes *buffers = home.kind == SC_HOME_OWN ? executor->buffers : workspace->buffers.at;
+        if (home.kind != SC_HOME_NONE)
+            SC_TRY(give_memory(&executor->tensors[arg.id], &buffers[home.buffer]));
+    }
+    sc_arena_reset(&workspace->scratch.arena);
+    return next->run(&next->call);
+}
+
+sc_status sc_executor_run(sc_executor *executor, const sc_run_context *context,
+                          sc_workspace *workspace) {
+    for (sc_var_id id = 1; executor->unfed_count > 0; id++)
+        if (executor->unfed[id])
+            return sc_fail(SC_INVALID, "%s was not fed", executor->program->vars.at[id].name);
+    while (workspace->buffers.count < executor->memory.shared_buffers)
+        SC_TRY(SC_APPEND(workspace->buffers, (sc_bytes){0}));
+    for (step *next = executor->steps; next < executor->steps + executor->step_count; next++) {
+        next->call.context = context;
+        next->call.scratch = &workspace->scratch;
+        SC_TRY_IN(run_step(executor, next, workspace), "%s", next->call.op->def->name);
+    }
+    return SC_OK;
+}
+
+const sc_tensor *sc_executor_fetch(const sc_executor *executor, sc_var_id id) {
+    return &executor->tensors[id];
+}

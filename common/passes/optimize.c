@@ -1,0 +1,73 @@
+#include "common/passes/optimize.h"
+
+#include "common/graph/builder.h"
+#include "common/ops/registry.h"
+
+typedef struct {
+    sc_builder builder;
+    sc_var_id step, rows, squared_norm;
+} optimize;
+
+static sc_var_id declare_scalar(optimize *pass, const char *name, sc_dtype dtype) {
+    return sc_declare(&pass->builder, (sc_var){name, SC_FEED}, (sc_tensor){.dtype = dtype});
+}
+
+static sc_var_id declare_state(optimize *pass, sc_var_id param, const sc_slot_def *slot) {
+    sc_program *program = pass->builder.program;
+    sc_var state = {.role = SC_STATE, .owner = param};
+    sc_tensor type = program->types.at[param];
+    if (slot->flags & SC_SLOT_PER_ROW)
+        type.shape = SC_SHAPE((int64_t)sc_height(&type), 1);
+    sc_builder_check(&pass->builder, sc_arena_print(&program->arena, &state.name, "%s.%s",
+                                                    program->vars.at[param].name, slot->name));
+    return sc_declare(&pass->builder, state, type);
+}
+
+static void update_parameter(optimize *pass, sc_param_grad pair, const sc_optimizers *optimizers) {
+    sc_builder *builder = &pass->builder;
+    bool sparse = builder->program->types.at[pair.grad].kind == SC_SPARSE_ROWS;
+    const sc_optimizer *optimizer = sparse ? &optimizers->sparse : &optimizers->dense;
+
+    sc_var_id inputs[SC_MAX_SLOTS] = {pair.param, pair.grad, pass->step};
+    inputs[SC_UPDATE_LR_FACTOR] =
+        SC_APPLY(builder, sc_op_lr_schedule, {SC_ARG(pass->step)}, .attrs = optimizer->schedule);
+    inputs[SC_UPDATE_GRAD_SCALE] =
+        SC_APPLY(builder, sc_op_grad_scale, {SC_ARG(pass->rows), SC_ARG(pass->squared_norm)},
+                 .settings = {SC_BOOL("mean", optimizer->def != &sc_op_ftrl),
+                              SC_NUMBER("clip_norm", optimizers->clip_norm)});
+    sc_request request = {.def = optimizer->def, .attrs = optimizer->attrs};
+    for (int s = 0; s < sc_slot_count(optimizer->def->inputs); s++) {
+        if (s >= SC_UPDATE_STATES)
+            inputs[s] = declare_state(pass, pair.param, &optimizer->def->inputs[s]);
+        request.inputs[s] = (sc_args){1, &inputs[s]};
+    }
+    sc_apply(builder, &request);
+}
+
+static void update_statistics(optimize *pass, const sc_op *op) {
+    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);) {
+        const sc_slot_def *slot = &op->def->outputs[arg.slot];
+        if (!(slot->flags & SC_SLOT_OBSERVES))
+            continue;
+        double momentum = op->attrs[sc_attr_find(op->def->attrs, "momentum")].number;
+        sc_var_id mean = SC_APPLY(&pass->builder, sc_op_grad_scale, {SC_ARG(pass->rows)});
+        SC_APPLY(&pass->builder, sc_op_moving_average,
+                 {op->inputs[slot->of.slot], SC_ARG(arg.id), SC_ARG(pass->step), {0}, SC_ARG(mean)},
+                 .settings = {SC_NUMBER("lr", momentum)});
+    }
+}
+
+sc_status sc_append_optimize(sc_program *program, const sc_param_grads *grads,
+                             const sc_optimizers *optimizers) {
+    optimize pass = {.builder = {program, .phase = SC_OPTIMIZE}};
+    size_t earlier_ops = sc_block_at(program, 0).count;
+    pass.step = declare_scalar(&pass, SC_FEED_STEP, SC_I64);
+    pass.rows = declare_scalar(&pass, SC_FEED_ROWS, SC_I64);
+    if (optimizers->clip_norm > 0)
+        pass.squared_norm = declare_scalar(&pass, SC_FEED_SQUARED_NORM, SC_F64);
+    for (size_t i = 0; i < grads->count; i++)
+        update_parameter(&pass, grads->at[i], optimizers);
+    for (size_t i = 0; i < earlier_ops; i++)
+        update_statistics(&pass, sc_block_at(program, 0).at[i]);
+    return pass.builder.error;
+}
