@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(scull LANGUAGES C)
+
+option(SCULL_TESTS "Build the tests" ON)
+option(SCULL_WERROR "Treat warnings as errors" OFF)
+set(SCULL_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE)
+# Without contraction, an expression rounds the same way whichever instructions are at hand. The
+# other two let square roots and selections vectorise; neither changes a result.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes -Wstrict-prototypes
+                    -Wno-unused-parameter -Wno-missing-field-initializers)
+if(SCULL_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(SCULL_SANITIZE)
+  add_compile_options(-fsanitize=${SCULL_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SCULL_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
+                  jansson libprotobuf-c libuv libxxhash openblas yaml-0.1)
+# gRPC's pkg-config file lists every library behind it; its C interface needs these two.
+find_library(GRPC_LIBRARY grpc REQUIRED)
+find_library(GPR_LIBRARY gpr REQUIRED)
+
+include(cmake/protobuf.cmake)
+scull_add_protos(scull_proto proto/checkpoint.proto proto/program.proto proto/service.proto)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     api/*.c common/*.c deploy/*.c kernels/*.c pserver/*.c trainer/*.c)
+set(avx2_sources ${sources})
+list(FILTER avx2_sources INCLUDE REGEX "_avx2\\.c$")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(${avx2_sources} PROPERTIES
+                              COMPILE_OPTIONS "-mavx2;-mfma;-mbmi;-mbmi2")
+else()
+  list(REMOVE_ITEM sources ${avx2_sources})
+endif()
+
+add_library(scull_core STATIC ${sources})
+target_include_directories(scull_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(scull_core PUBLIC scull_proto PkgConfig::DEPENDENCIES Threads::Threads m
+                      ${GRPC_LIBRARY} ${GPR_LIBRARY})
+
+
+if(SCULL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
