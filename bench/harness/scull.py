@@ -1,0 +1,58 @@
+"""Calls the scull binary, to make rows and to train on them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from .process import RunError, log, run
+from .series import Sample
+
+BENCH = Path(__file__).resolve().parent.parent
+BUILD = BENCH.parent / "build"
+JOBS = ("lr", "fm", "deepfm", "dnn")
+THREADS = 2
+
+
+def warm(data: Path) -> None:
+    """Brings a file into the page cache, so that no run pays for the disk."""
+    with data.open("rb", buffering=0) as file:
+        while file.read(1 << 20):
+            pass
+
+
+@dataclass(frozen=True)
+class Scull:
+    binary: Path
+
+    def synth(self, rows: int) -> Path:
+        """Returns a file of that many rows, made on first use."""
+        data = BUILD / "bench" / f"clicks-{rows}.tsv"
+        if not data.exists():
+            log(f"making {data}")
+            data.parent.mkdir(parents=True, exist_ok=True)
+            partial = data.with_suffix(".partial.tsv")
+            try:
+                run([str(self.binary), "synth", "--rows", str(rows), "--out", str(partial)])
+                partial.rename(data)
+            finally:
+                partial.unlink(missing_ok=True)
+        return data
+
+    def train(self, job: str, data: Path, *options: str, threads: int = THREADS) -> Sample:
+        """Times the whole process, start-up and parsing included, not by Scull's own clock."""
+        command = [str(self.binary), "train", str(BENCH / "jobs" / f"{job}.yaml")]
+        # The value of --set is YAML, where a bare path could read as something else.
+        command += ["--set", f"data.train={json.dumps(str(data), ensure_ascii=False)}"]
+        command += ["--threads", str(threads), *options, "--no-save", "--json"]
+        finished = run(command)
+        result = finished.result()
+        try:
+            return Sample(
+                rows=result["rows"],
+                rows_per_second=result["rows"] / finished.seconds,
+                logloss=result["train"]["logloss"],
+                ids=result["ids"],
+                peak_bytes=finished.peak_bytes,
+            )
+        except KeyError as key:
+            raise RunError(f"its result has no {key}") from None
