@@ -10,7 +10,8 @@
 typedef struct {
     // Copies out the rows of the lane's distinct keys, and points each of `indexes` at the row
     // numbers of one input's ids.
-    void (*prefetch)(void *lane, sc_var_id table, sc_tensor *rows, sc_tensor *const *indexes);
+    void (*prefetch)(void *lane, sc_var_id table, sc_tensor *rows, sc_tensor *const *indexes,
+                     size_t count);
     void *(*recv)(void *lane, sc_var_id parameter);
     void (*send)(void *lane, sc_var_id parameter, const void *grad);
 } sc_remote;

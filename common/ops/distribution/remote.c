@@ -33,7 +33,7 @@ static sc_status infer_prefetch(const sc_call *call) {
 static sc_status run_prefetch(const sc_call *call) {
     SC_TRY(check_remote(call));
     call->context->remote->prefetch(call->context->lane, parameter_of(call), sc_out(call, 0),
-                                    call->outputs[1].at);
+                                    call->outputs[1].at, call->outputs[1].count);
     return SC_OK;
 }
 

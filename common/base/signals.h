@@ -1,0 +1,14 @@
+// The signals that ask a job to stop.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+static const int sc_stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+// One that was ignored when the process started, as by nohup, must stay so.
+static inline bool sc_signal_ignored(int number) {
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
