@@ -1,0 +1,139 @@
+// Writes a job as YAML, one setting to a line.
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "common/job/job.h"
+#include "common/ops/registry.h"
+
+// A plain word stands bare, unless some reader of YAML would take it for a flag or for null.
+static bool needs_quotes(const char *text) {
+    static const char *const special[] = {"null", "true", "false", "yes", "no", "on", "off"};
+    for (const char *c = text; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr("_-./", *c))
+            return true;
+    return !(isalpha((unsigned char)text[0]) || text[0] == '/') ||
+           sc_column_find((sc_names){SC_COUNT(special), special}, text) >= 0;
+}
+
+static void print_text(FILE *out, const char *text) {
+    if (!needs_quotes(text)) {
+        fputs(text, out);
+        return;
+    }
+    fputc('"', out);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        fprintf(out,
+                *c == '"' || *c == '\\'  ? "\\%c"
+                : *c < ' ' || *c == 0x7f ? "\\x%02x"
+                                         : "%c",
+                *c);
+    fputc('"', out);
+}
+
+static void print_line(FILE *out, const char *start, const char *text) {
+    fputs(start, out);
+    print_text(out, text);
+    fputc('\n', out);
+}
+
+static void print_list(FILE *out, const char *start, sc_names names) {
+    fprintf(out, "%s[", start);
+    for (size_t i = 0; i < names.count; i++) {
+        fputs(i ? ", " : "", out);
+        print_text(out, names.at[i]);
+    }
+    fputs("]\n", out);
+}
+
+static const char *flag(bool value) {
+    return value ? "true" : "false";
+}
+
+static void print_data(FILE *out, const sc_job *job, bool with_paths) {
+    fputs("data:\n", out);
+    if (with_paths)
+        print_list(out, "  train: ", job->data.train.patterns);
+    if (with_paths && job->data.valid.patterns.count > 0)
+        print_list(out, "  valid: ", job->data.valid.patterns);
+    fputs("  format: csv\n", out);
+    if (job->data.columns.count > 0)
+        print_list(out, "  columns: ", job->data.columns);
+    print_list(out, "  missing: ", job->data.missing);
+    print_line(out, "  label:\n    column: ", job->data.label);
+    if (job->data.positive.count > 0)
+        print_list(out, "    positive: ", job->data.positive);
+
+    fputs("features:\n", out);
+    for (size_t g = 0; g < job->features.count; g++) {
+        const sc_feature_group *group = &job->features.at[g];
+        print_list(out, "  - columns: ", group->columns);
+        print_line(out, "    as: ", sc_feature_kind_names[group->as]);
+        if (group->log1p)
+            fputs("    transform: log1p\n", out);
+        if (group->table)
+            print_line(out, "    table: ", group->table);
+    }
+}
+
+static void print_model(FILE *out, const sc_job *job) {
+    fprintf(out, "model:\n  type: %s\n  dim: %" PRId64 "\n  hidden: [",
+            sc_model_type_names[job->model.type], job->model.dim);
+    for (size_t i = 0; i < job->model.layers; i++)
+        fprintf(out, "%s%" PRId64, i ? ", " : "", job->model.hidden[i]);
+    fprintf(out, "]\n  dropout: %s\n  batch_norm: %s\n", sc_shortest(job->model.dropout).text,
+            flag(job->model.batch_norm));
+}
+
+static void print_attrs(FILE *out, int indent, const sc_attr_def *schema, const sc_attr *attrs) {
+    for (size_t i = 0; i < sc_attr_count(schema); i++) {
+        fprintf(out, "%*s%s: ", indent, "", schema[i].name);
+        if (schema[i].type == SC_TYPE_NUMBER)
+            fprintf(out, "%s\n", sc_shortest(attrs[i].number).text);
+        else if (schema[i].type == SC_TYPE_CHOICE)
+            fprintf(out, "%s\n", schema[i].choices[attrs[i].integer]);
+        else if (schema[i].type == SC_TYPE_BOOL)
+            fprintf(out, "%s\n", flag(attrs[i].integer));
+        else
+            fprintf(out, "%" PRId64 "\n", attrs[i].integer);
+    }
+}
+
+static void print_optimizer(FILE *out, const char *name, const sc_optimizer *optimizer) {
+    fprintf(out, "  %s:\n    type: %s\n", name, optimizer->def->name);
+    print_attrs(out, 4, optimizer->def->attrs, optimizer->attrs);
+    fputs("    schedule:\n", out);
+    print_attrs(out, 6, sc_op_lr_schedule.attrs, optimizer->schedule);
+}
+
+static void print_train(FILE *out, const sc_job *job) {
+    fprintf(out, "train:\n  mode: sync\n");
+    fprintf(out, "  epochs: %" PRId64 "\n", job->train.epochs);
+    fprintf(out, "  batch: %" PRId64 "\n", job->train.batch);
+    fprintf(out, "  lanes: %" PRId64 "\n", job->train.lanes);
+    fprintf(out, "  seed: %" PRId64 "\n", job->train.seed);
+    fprintf(out, "  shuffle: %s\n", flag(job->train.shuffle));
+    fprintf(out, "  shuffle_window: %" PRId64 "\n", job->train.shuffle_window);
+    fprintf(out, "  eval_every_steps: %" PRId64 "\n", job->train.eval_every_steps);
+    fprintf(out, "  kernels: %s\n",
+            job->train.kernels == SC_BEST_KERNELS ? "best"
+                                                  : sc_cpu_level_names[job->train.kernels]);
+}
+
+sc_status sc_job_print(const sc_job *job, bool with_paths, sc_arena *arena, const char **text) {
+    SC_DEFER(sc_free) char *printed = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&printed, &size);
+    if (!out)
+        return sc_out_of_memory();
+    print_data(out, job, with_paths);
+    print_model(out, job);
+    fputs("optimizer:\n", out);
+    print_optimizer(out, "sparse", &job->optimizer.sparse);
+    print_optimizer(out, "dense", &job->optimizer.dense);
+    fprintf(out, "  clip_norm: %s\n", sc_shortest(job->optimizer.clip_norm).text);
+    print_train(out, job);
+    bool failed = ferror(out);
+    if (fclose(out) != 0 || failed || !printed)
+        return sc_out_of_memory();
+    return sc_arena_print(arena, text, "%s", printed);
+}
