@@ -1,0 +1,280 @@
+#include "common/rpc/network.h"
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/memory.h"
+#include "common/rpc/streams.h"
+
+enum { FRAGMENT_OVERHEAD = 64 };
+
+static const size_t largest_message = (size_t)1 << 36;
+
+typedef struct {
+    sc_stream *stream;
+    size_t node; // the peer's number, or 0 for a stranger
+    bool opened, left, refused;
+    sc_bytes fragments;
+} peer;
+
+struct sc_network {
+    sc_network_config config;
+    sc_streams *streams;
+    int port;
+    double deadline; // for the streams that we dialled to open
+    SC_ARRAY(peer) peers;
+    sc_stream **routes; // by node
+    size_t members;     // peers that dialled us and were let in
+    bool heard_error;   // from a peer
+};
+
+static size_t number_of(const sc_network *network, sc_address address) {
+    return sc_node_number(&network->config.post.cluster, address);
+}
+
+static bool hosts_coordinator(const sc_network *network) {
+    return number_of(network, network->config.post.address) == number_of(network, SC_PSERVER(0));
+}
+
+static sc_status dial(sc_network *network, uint32_t rank) {
+    peer dialled = {.node = number_of(network, SC_PSERVER(rank))};
+    SC_TRY(sc_streams_connect(network->streams, network->config.pservers[rank], &dialled.stream));
+    network->routes[dialled.node] = dialled.stream;
+    if (rank == 0)
+        network->routes[number_of(network, SC_COORDINATOR)] = dialled.stream;
+    return SC_APPEND(network->peers, dialled);
+}
+
+sc_status sc_network_create(const sc_network_config *config, sc_network **created) {
+    SC_TRY(SC_NEW(*created, 1));
+    sc_network *network = *created;
+    network->config = *config;
+    network->deadline = sc_seconds() + config->timeout;
+    SC_TRY(SC_NEW(network->routes, sc_node_count(&config->post.cluster)));
+    SC_TRY(sc_streams_create(config->message_limit, &network->streams));
+    if (config->post.address.role == SCULL__ROLE__PSERVER) {
+        SC_TRY_IN(sc_streams_listen(network->streams, config->listen, &network->port), "%s",
+                  sc_address_text(config->post.address).text);
+        return hosts_coordinator(network) ? SC_OK : dial(network, 0);
+    }
+    for (uint32_t rank = 0; rank < config->post.cluster.pservers; rank++)
+        SC_TRY(dial(network, rank));
+    return SC_OK;
+}
+
+void sc_network_destroy(sc_network **destroyed) {
+    sc_network *network = *destroyed;
+    if (!network)
+        return;
+    sc_streams_destroy(&network->streams);
+    for (size_t i = 0; i < network->peers.count; i++)
+        sc_free(&network->peers.at[i].fragments);
+    sc_free(&network->peers);
+    sc_free(&network->routes);
+    sc_free(destroyed);
+}
+
+int sc_network_port(const sc_network *network) {
+    return network->port;
+}
+
+static sc_status send_fragments(const sc_network *network, sc_stream *stream,
+                                const Scull__Message *whole) {
+    SC_DEFER(sc_arena_free) sc_arena arena = {0};
+    ProtobufCBinaryData packed;
+    SC_TRY(sc_proto_pack(&arena, &whole->base, &packed));
+    Scull__Fragment fragment = SCULL__FRAGMENT__INIT;
+    Scull__Message message = *whole;
+    message.body_case = SCULL__MESSAGE__BODY_FRAGMENT;
+    message.fragment = &fragment;
+    for (size_t sent = 0; sent < packed.len; sent += fragment.data.len) {
+        size_t room = network->config.message_limit - FRAGMENT_OVERHEAD;
+        fragment.data = (ProtobufCBinaryData){SC_MIN(room, packed.len - sent), packed.data + sent};
+        fragment.last = sent + fragment.data.len == packed.len;
+        SC_TRY(sc_stream_send(stream, &message.base));
+    }
+    return SC_OK;
+}
+
+sc_status sc_network_send(sc_network *network, const sc_mail *mail) {
+    sc_stream *stream = network->routes[number_of(network, sc_mail_receiver(mail))];
+    if (!stream)
+        return sc_fail(SC_FAILED, "there is no stream to %s",
+                       sc_address_text(sc_mail_receiver(mail)).text);
+    if (scull__message__get_packed_size(mail->message) > network->config.message_limit)
+        return send_fragments(network, stream, mail->message);
+    return sc_stream_send(stream, &mail->message->base);
+}
+
+static void say_farewell(sc_stream *stream, sc_status outcome) {
+    char text[SC_SMALLEST_MESSAGE_LIMIT - FRAGMENT_OVERHEAD] = "";
+    Scull__Leave leave = SCULL__LEAVE__INIT;
+    if (outcome) {
+        leave.status = outcome->code;
+        leave.error = strncat(text, outcome->message, sizeof text - 1);
+    }
+    Scull__Message message = SCULL__MESSAGE__INIT;
+    message.protocol = SC_PROTOCOL;
+    message.body_case = SCULL__MESSAGE__BODY_LEAVE;
+    message.leave = &leave;
+    // If this cannot be sent, the peer finds the stream closed, and says that we were lost.
+    SC_DEFER(sc_status_free) sc_status unsent = sc_stream_send(stream, &message.base);
+    sc_stream_close(stream);
+}
+
+bool sc_network_leave(sc_network *network, sc_status outcome) {
+    bool known = network->heard_error && !hosts_coordinator(network);
+    for (size_t i = 0; i < network->peers.count; i++) {
+        const peer *other = &network->peers.at[i];
+        say_farewell(other->stream, outcome);
+        known |= other->node == number_of(network, SC_PSERVER(0)) && other->opened && !other->left;
+    }
+    return known;
+}
+
+// As in "pserver 1 at 10.0.0.2:7164".
+static sc_phrase describe(const sc_network *network, size_t node) {
+    sc_address address = sc_node_address(&network->config.post.cluster, node);
+    sc_phrase phrase = sc_address_text(address);
+    if (address.role == SCULL__ROLE__PSERVER) {
+        strcat(phrase.text, " at ");
+        strncat(phrase.text, network->config.pservers[address.rank], sizeof phrase.text / 2);
+    }
+    return phrase;
+}
+
+static sc_status check_stranger(const sc_network *network, const sc_mail *mail) {
+    SC_TRY(sc_check_sender(&network->config.post.cluster, mail));
+    size_t sender = number_of(network, sc_mail_sender(mail));
+    size_t receiver = number_of(network, sc_mail_receiver(mail));
+    size_t self = number_of(network, network->config.post.address);
+    if (receiver != self && !(receiver == 0 && hosts_coordinator(network)))
+        return sc_fail(SC_INVALID,
+                       "%s looked for %s at the address of %s; give every daemon the same "
+                       "--pservers, in the order of their ranks",
+                       sc_address_text(sc_mail_sender(mail)).text,
+                       sc_address_text(sc_mail_receiver(mail)).text,
+                       sc_address_text(network->config.post.address).text);
+    if (sender == 0 || sender == self || network->routes[sender])
+        return sc_fail(SC_INVALID, "two daemons say that they are %s; give each its own --rank",
+                       sc_address_text(sc_mail_sender(mail)).text);
+    return SC_OK;
+}
+
+// While the job gathers, a daemon that does not fit is one of ours, started wrongly, and the job
+// fails at once. Later it belongs to someone else, and is only turned away.
+static sc_status admit(sc_network *network, peer *stranger, const sc_mail *mail) {
+    sc_status error = check_stranger(network, mail);
+    if (!error) {
+        stranger->node = number_of(network, sc_mail_sender(mail));
+        network->routes[stranger->node] = stranger->stream;
+        network->members++;
+        return SC_OK;
+    }
+    size_t expected = sc_node_count(&network->config.post.cluster) - 2;
+    if (hosts_coordinator(network) && network->members < expected)
+        return error;
+    sc_log("turned away a daemon: %s", error->message);
+    say_farewell(stranger->stream, error);
+    stranger->refused = true;
+    sc_status_free(&error);
+    return SC_OK;
+}
+
+static sc_status on_leave(sc_network *network, peer *from, const Scull__Leave *leave) {
+    from->left = true;
+    if (leave->status == 0 || from->node == 0)
+        return SC_OK;
+    network->heard_error = true;
+    return sc_fail(leave->status == SC_INVALID ? SC_INVALID : SC_FAILED, "%s", leave->error);
+}
+
+// Leaves the mail without a message until the last fragment.
+static sc_status assemble(peer *from, sc_mail *mail) {
+    const Scull__Fragment *fragment = mail->message->fragment;
+    sc_bytes *whole = &from->fragments;
+    mail->message = NULL;
+    if (whole->count + fragment->data.len > largest_message)
+        return sc_fail(SC_FAILED, "a message in fragments does not end");
+    SC_TRY(SC_RESERVE(*whole, whole->count + fragment->data.len + 1));
+    if (fragment->data.len > 0)
+        memcpy(whole->at + whole->count, fragment->data.data, fragment->data.len);
+    whole->count += fragment->data.len;
+    if (!fragment->last)
+        return SC_OK;
+    size_t size = whole->count;
+    whole->count = 0;
+    return sc_proto_unpack(&mail->arena, &scull__message__descriptor, whole->at, size,
+                           &mail->message);
+}
+
+static sc_status check_member(const sc_network *network, const peer *from, const sc_mail *mail) {
+    size_t sender = number_of(network, sc_mail_sender(mail));
+    if (sender == sc_node_count(&network->config.post.cluster) ||
+        network->routes[sender] != from->stream)
+        return sc_unexpected(mail, "it came on another's stream");
+    return SC_OK;
+}
+
+static sc_status on_message(sc_network *network, peer *from, const sc_stream_event *event,
+                            sc_mail **received) {
+    SC_DEFER(sc_mail_release) sc_mail *mail = NULL;
+    SC_TRY(sc_mail_new(network->config.post.bag, &mail));
+    SC_DEFER(sc_status_free)
+    sc_status garbage = sc_proto_unpack(&mail->arena, &scull__message__descriptor, event->data,
+                                        event->size, &mail->message);
+    if (garbage && from->node == 0) {
+        sc_stream_close(from->stream);
+        from->refused = true;
+        return SC_OK;
+    }
+    if (garbage)
+        return sc_fail(SC_FAILED, "%s: %s", describe(network, from->node).text, garbage->message);
+    if (mail->message->body_case == SCULL__MESSAGE__BODY_LEAVE)
+        return on_leave(network, from, mail->message->leave);
+    if (from->node == 0)
+        SC_TRY(admit(network, from, mail));
+    if (from->refused)
+        return SC_OK;
+    if (mail->message->body_case == SCULL__MESSAGE__BODY_FRAGMENT)
+        SC_TRY(assemble(from, mail));
+    if (!mail->message)
+        return SC_OK;
+    SC_TRY(check_member(network, from, mail));
+    *received = mail;
+    mail = NULL;
+    return SC_OK;
+}
+
+static sc_status check_deadline(const sc_network *network) {
+    for (size_t i = 0; i < network->peers.count; i++) {
+        const peer *other = &network->peers.at[i];
+        if (!other->opened && sc_seconds() > network->deadline)
+            return sc_fail(
+                SC_FAILED, "%s did not answer %s within %g s; start it, or raise --timeout",
+                describe(network, other->node).text,
+                sc_address_text(network->config.post.address).text, network->config.timeout);
+    }
+    return SC_OK;
+}
+
+sc_status sc_network_receive(sc_network *network, double seconds, sc_mail **mail) {
+    sc_stream_event event;
+    SC_TRY(sc_streams_next(network->streams, seconds, &event));
+    if (event.kind == SC_STREAM_QUIET)
+        return check_deadline(network);
+    size_t index = 0;
+    while (index < network->peers.count && network->peers.at[index].stream != event.stream)
+        index++;
+    if (index == network->peers.count)
+        SC_TRY(SC_APPEND(network->peers, (peer){event.stream, .opened = true}));
+    peer *from = &network->peers.at[index];
+    from->opened |= event.kind == SC_STREAM_OPENED;
+
+    if (event.kind == SC_STREAM_MESSAGE && !from->refused)
+        return on_message(network, from, &event, mail);
+    if (event.kind != SC_STREAM_CLOSED || from->left || from->node == 0)
+        return SC_OK;
+    from->left = true;
+    return sc_fail(SC_FAILED, "lost %s: it died, or the network did",
+                   describe(network, from->node).text);
+}

@@ -1,0 +1,60 @@
+// What the coordinator, pserver and trainer cores have in common. A core takes a mail, or a moment
+// of leisure, and puts mail in its bag. It has no socket, clock or thread of its own, so the same
+// core runs embedded, in a daemon, and in a test that drives a whole cluster.
+#pragma once
+
+#include "common/rpc/mail.h"
+
+typedef struct sc_node sc_node;
+
+typedef struct {
+    // A core that keeps the mail takes it out of `*mail`.
+    sc_status (*receive)(sc_node *node, sc_mail **mail);
+    // Called when no mail waits. Does one piece of work, if there is any. May be NULL.
+    sc_status (*idle)(sc_node *node, bool *worked);
+    void (*destroy)(sc_node *node);
+} sc_node_ops;
+
+// Where a node stands, as its host tells it.
+typedef struct {
+    sc_cluster cluster;
+    sc_address address;
+    sc_mailbag *bag;
+} sc_post;
+
+// The first member of each core.
+struct sc_node {
+    const sc_node_ops *ops;
+    sc_post post;
+    uint64_t *sent, *received; // the last sequence numbers, by node
+    double now;                // in seconds since the host started, as of this event
+    bool done;
+};
+
+SC_MUST_USE sc_status sc_node_init(sc_node *node, const sc_node_ops *ops, const sc_post *post);
+void sc_node_destroy(sc_node **node);
+
+// Starts a mail whose message has a blank body of that kind.
+#define SC_COMPOSE(node, to, kind, mail) \
+    sc_node_compose((node), (to), SCULL__MESSAGE__BODY_##kind, (mail))
+SC_MUST_USE sc_status sc_node_compose(sc_node *node, sc_address to, Scull__Message__BodyCase kind,
+                                      sc_mail **mail);
+void sc_node_send(sc_node *node, sc_mail **mail);
+
+// Sends a copy of a small body.
+#define SC_TELL(node, to, kind, body) \
+    sc_node_tell((node), (to), SCULL__MESSAGE__BODY_##kind, &(body)->base)
+SC_MUST_USE sc_status sc_node_tell(sc_node *node, sc_address to, Scull__Message__BodyCase kind,
+                                   const ProtobufCMessage *body);
+
+// Tells the coordinator who this node is.
+SC_MUST_USE sc_status sc_node_join(sc_node *node, const char *arithmetic, uint64_t data);
+
+// Refuses a message of another protocol or job, or from outside the cluster, naming its sender.
+SC_MUST_USE sc_status sc_check_sender(const sc_cluster *cluster, const sc_mail *mail);
+
+// Hands a mail to the core, unless it is stale or a repeat, and releases it.
+SC_MUST_USE sc_status sc_node_deliver(sc_node *node, sc_mail **mail);
+
+// The error for a message that its sender should not have sent, or not now.
+SC_ERROR_RESULT sc_status sc_unexpected(const sc_mail *mail, const char *why);
