@@ -1,0 +1,31 @@
+// The coordinator's core. It admits the daemons, adds up what needs all of them (norms, metrics,
+// the parts of a checkpoint), and ends the job. It runs beside pserver 0.
+#pragma once
+
+#include "common/rpc/node.h"
+
+// What a person or a script would want to know. Any of the functions may be NULL.
+typedef struct {
+    void *context;
+    void (*progress)(void *context, const Scull__Progress *progress, double seconds);
+    // `train` is NULL in mid-epoch, and `valid` is NULL if there was no validation.
+    void (*report)(void *context, uint64_t epoch, uint64_t steps, const Scull__Metrics *train,
+                   const Scull__Metrics *valid);
+    // `fresh` is false if the job had been done before. The digest counts only if `saved`.
+    sc_status (*finish)(void *context, const Scull__Summary *summary, bool saved, bool fresh);
+} sc_observer;
+
+// Everything here must outlive the coordinator.
+typedef struct {
+    const char *job; // as resolved
+    const Scull__Program *model;
+    const char *arithmetic;
+    uint64_t data;                  // the hash of the files' fingerprints
+    const char *run;                // the directory to save in, or NULL
+    const Scull__Summary *finished; // if the job is already done there
+    double timeout;                 // for all daemons to join, in seconds
+    sc_observer observer;
+} sc_coordinator_config;
+
+SC_MUST_USE sc_status sc_coordinator_create(const sc_coordinator_config *config,
+                                            const sc_post *post, sc_node **node);

@@ -1,0 +1,56 @@
+// The parameters and optimizer state that one pserver holds, piece by piece.
+// Different threads may work on different pieces at once.
+#pragma once
+
+#include "common/rpc/placement.h"
+#include "kernels/math.h"
+#include "pserver/table.h"
+
+enum { SC_MAX_FIELDS = 1 + SC_MAX_STATES };
+
+// What is kept for each row of a parameter: its own values, then its optimizer's state.
+typedef struct {
+    size_t count;
+    struct {
+        sc_var_id var;
+        size_t offset, width;
+    } at[SC_MAX_FIELDS];
+    size_t width; // of them all
+} sc_row_fields;
+
+typedef struct {
+    _Alignas(SC_CACHE_LINE) const sc_piece *piece;
+    sc_row_fields fields;
+    sc_init init;
+    uint64_t random; // the stream of its first values
+    sc_table table;  // for a shard
+    float *block;    // for a dense block: each field's rows in turn
+} sc_held;
+
+typedef struct {
+    const sc_program *program;
+    const sc_placement *placement;
+    const sc_math *math;
+    uint32_t rank;
+    sc_held *held; // in the placement's order, so shards first
+    size_t count, shards;
+} sc_store;
+
+// Tables start empty, and dense blocks at their first values.
+SC_MUST_USE sc_status sc_store_init(const sc_program *program, const sc_placement *placement,
+                                    uint32_t rank, uint64_t seed, const sc_math *math,
+                                    sc_store *store);
+void sc_store_free(sc_store *store);
+
+static inline float *sc_block_field(const sc_held *held, size_t field) {
+    return held->block + held->fields.at[field].offset * held->piece->rows;
+}
+
+// Copies each key's weights into `weights` and its row's address into `rows`, and changes nothing.
+// An unknown key has no address, and reads as its first value or, with `zeros`, as zeros.
+void sc_store_pull(const sc_store *store, const sc_held *held, const uint64_t *keys, size_t count,
+                   bool zeros, void **rows, float *weights);
+
+// Adds a row with its first value for each key that has no address yet.
+SC_MUST_USE sc_status sc_store_create_rows(const sc_store *store, sc_held *held,
+                                           const uint64_t *keys, size_t count, void **rows);

@@ -1,0 +1,43 @@
+// One shard of a table: rows of floats under 64-bit keys, growing as keys arrive.
+// One thread at a time, so there are no locks.
+//
+// A row is its key and then its floats, in slabs that never move: an address stays good for the
+// table's life. The index holds a part of each key's hash beside its row's number, so it grows
+// without touching a row, and a probe rarely visits a wrong one.
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "common/base/memory.h"
+
+enum { SC_TABLE_SLABS = 23 };
+
+typedef struct {
+    size_t row_bytes;
+    uint32_t rows;
+    uint64_t slot_count;
+    sc_pages index;
+    sc_pages slabs[SC_TABLE_SLABS]; // each twice the size of the one before
+} sc_table;
+
+static inline sc_table sc_table_of_width(size_t floats) {
+    return (sc_table){.row_bytes = sizeof(uint64_t) + floats * sizeof(float)};
+}
+
+void sc_table_free(sc_table *table);
+
+// Writes the address of each key's floats, or NULL, and starts to load those rows into the cache.
+void sc_table_find(const sc_table *table, const uint64_t *keys, size_t count, void **rows);
+
+// Finds the key's row, or else adds one of zeros.
+SC_MUST_USE sc_status sc_table_insert(sc_table *table, uint64_t key, void **row);
+
+// Rows are numbered in the order of their arrival.
+void *sc_table_row(const sc_table *table, uint32_t number);
+
+static inline uint64_t sc_row_key(const void *row) {
+    uint64_t key = 0;
+    memcpy(&key, (const char *)row - sizeof key, sizeof key);
+    return key;
+}
