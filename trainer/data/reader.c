@@ -1,0 +1,264 @@
+#include "trainer/data/reader.h"
+
+#include "common/base/random.h"
+#include "kernels/scan.h"
+
+// The order of rows, and so every digest, depends on these.
+enum {
+    FILES_PER_STREAM = 8, // at least, so that uneven files even out
+    OPEN_PER_STREAM = 8,  // files that take turns
+    OPEN_FILES = 256,     // in all, as long as each stream has one
+    TURN_ROWS = 256,
+    WINDOW_STEPS = 8, // at least
+};
+
+// Rows that are mixed with each other.
+typedef struct {
+    sc_bytes text;
+    SC_ARRAY(sc_row) rows;
+    SC_ARRAY(uint32_t) order;
+    uint64_t bytes_before, bytes_after; // how much of the stream's files had been read
+} window;
+
+typedef struct {
+    sc_lines lines;
+    uint32_t file;
+} source;
+
+typedef struct {
+    _Alignas(SC_CACHE_LINE) uint32_t number;
+    size_t first_row, step_rows; // its lanes' place in a batch
+    size_t window_rows;
+
+    source sources[OPEN_PER_STREAM];
+    size_t turn, turn_rows_left;
+    size_t next_file; // in the epoch's order; a stream takes every stream_count-th
+    bool exhausted;
+    uint64_t bytes_closed, bytes_total;
+
+    window windows[2];
+    window *current, *coming;
+    uint64_t random; // the coming window's stream
+    size_t dealt;    // where the step starts in the current window
+} stream;
+
+struct sc_reader {
+    sc_reader_config config;
+    uint32_t batch, lane_count;
+    uint32_t stream_count; // of the whole job
+    size_t open_per_stream;
+    stream *streams; // those that have a lane of ours
+    size_t own_streams;
+    uint32_t *stream_of; // by lane of ours
+    uint32_t *file_order;
+    sc_layout *layouts;
+};
+
+static size_t file_count(const sc_reader *reader) {
+    return reader->config.files->files.count;
+}
+
+static sc_lanes rows_of_lane(const sc_reader *reader, uint32_t lane) {
+    return sc_lanes_share(reader->batch, reader->lane_count, lane);
+}
+
+static void add_stream(sc_reader *reader, uint32_t number, sc_lanes lanes) {
+    stream *s = &reader->streams[reader->own_streams++];
+    sc_lanes last = rows_of_lane(reader, lanes.first + lanes.count - 1);
+    s->number = number;
+    s->first_row = rows_of_lane(reader, lanes.first).first;
+    s->step_rows = last.first + last.count - s->first_row;
+    size_t steps =
+        (size_t)(reader->config.schema->job->train.shuffle_window - 1) / reader->batch + 1;
+    s->window_rows = s->step_rows * (reader->config.shuffle ? SC_MAX(steps, WINDOW_STEPS) : 1);
+}
+
+sc_status sc_reader_create(const sc_reader_config *config, sc_reader **created) {
+    SC_TRY(SC_NEW(*created, 1));
+    sc_reader *reader = *created;
+    const sc_job *job = config->schema->job;
+    *reader = (sc_reader){*config, (uint32_t)job->train.batch, (uint32_t)job->train.lanes, 1, 1};
+    if (config->shuffle) {
+        size_t streams = SC_MIN(file_count(reader) / FILES_PER_STREAM, reader->lane_count);
+        reader->stream_count = (uint32_t)SC_MAX(streams, 1);
+        reader->open_per_stream =
+            SC_MIN(SC_MAX(OPEN_FILES / reader->stream_count, 1), OPEN_PER_STREAM);
+    }
+    SC_TRY(SC_NEW(reader->streams, SC_MIN(reader->stream_count, config->lanes.count)));
+    SC_TRY(SC_NEW(reader->stream_of, config->lanes.count));
+    SC_TRY(SC_NEW(reader->file_order, file_count(reader)));
+    SC_TRY(SC_NEW(reader->layouts, file_count(reader)));
+    for (uint32_t number = 0; number < reader->stream_count; number++) {
+        sc_lanes lanes = sc_lanes_share(reader->lane_count, reader->stream_count, number);
+        uint32_t first = SC_MAX(lanes.first, config->lanes.first);
+        uint32_t end = SC_MIN(lanes.first + lanes.count, config->lanes.first + config->lanes.count);
+        for (uint32_t lane = first; lane < end; lane++)
+            reader->stream_of[lane - config->lanes.first] = (uint32_t)reader->own_streams;
+        if (first < end)
+            add_stream(reader, number, lanes);
+    }
+    return SC_OK;
+}
+
+void sc_reader_destroy(sc_reader **destroyed) {
+    sc_reader *reader = *destroyed;
+    if (!reader)
+        return;
+    for (stream *s = reader->streams; s < reader->streams + reader->own_streams; s++) {
+        for (int i = 0; i < OPEN_PER_STREAM; i++)
+            sc_lines_free(&s->sources[i].lines);
+        for (window *w = s->windows; w < s->windows + 2; w++) {
+            sc_free(&w->text);
+            sc_free(&w->rows);
+            sc_free(&w->order);
+        }
+    }
+    for (size_t i = 0; reader->layouts && i < file_count(reader); i++)
+        sc_layout_free(&reader->layouts[i]);
+    sc_free(&reader->layouts);
+    sc_free(&reader->file_order);
+    sc_free(&reader->stream_of);
+    sc_free(&reader->streams);
+    sc_free(destroyed);
+}
+
+static void clear_window(window *w, uint64_t bytes_read) {
+    w->text.count = w->rows.count = w->order.count = 0;
+    w->bytes_before = w->bytes_after = bytes_read;
+}
+
+void sc_reader_rewind(sc_reader *reader, uint64_t epoch) {
+    uint64_t seed = (uint64_t)reader->config.schema->job->train.seed;
+    for (uint32_t i = 0; i < file_count(reader); i++)
+        reader->file_order[i] = i;
+    if (reader->config.shuffle)
+        sc_random_order(sc_random(sc_random_stream(seed, "files"), epoch),
+                        (uint32_t)file_count(reader), reader->file_order);
+    for (stream *s = reader->streams; s < reader->streams + reader->own_streams; s++) {
+        for (int i = 0; i < OPEN_PER_STREAM; i++)
+            sc_lines_close(&s->sources[i].lines);
+        s->turn = s->dealt = s->bytes_closed = s->bytes_total = 0;
+        s->turn_rows_left = TURN_ROWS;
+        s->next_file = s->number;
+        s->exhausted = false;
+        for (size_t i = s->number; i < file_count(reader); i += reader->stream_count)
+            s->bytes_total += reader->config.files->files.at[reader->file_order[i]].size;
+        clear_window(s->current = &s->windows[0], 0);
+        clear_window(s->coming = &s->windows[1], 0);
+        s->random = sc_random(sc_random(sc_random_stream(seed, "rows"), epoch), s->number);
+    }
+}
+
+// Gives the next row of the source whose turn it is, opening files as others end.
+static sc_status next_row(sc_reader *reader, stream *s, sc_line *row) {
+    *row = (sc_line){0};
+    for (size_t idle = 0; idle <= reader->open_per_stream;) {
+        source *from = &s->sources[s->turn];
+        if (s->turn_rows_left == 0 || (!from->lines.open && s->next_file >= file_count(reader))) {
+            s->turn = (s->turn + 1) % reader->open_per_stream;
+            s->turn_rows_left = TURN_ROWS;
+            idle++;
+            continue;
+        }
+        if (!from->lines.open) {
+            from->file = reader->file_order[s->next_file];
+            s->next_file += reader->stream_count;
+            SC_TRY(sc_lines_open(reader->config.files->files.at[from->file].path, &from->lines));
+            SC_TRY(
+                sc_layout_read(reader->config.schema, &from->lines, &reader->layouts[from->file]));
+        }
+        SC_TRY(sc_lines_next(&from->lines, row));
+        if (row->text.at) {
+            s->turn_rows_left--;
+            return SC_OK;
+        }
+        s->bytes_closed += from->lines.fetched;
+        sc_lines_close(&from->lines);
+        idle = 0;
+    }
+    return SC_OK;
+}
+
+// Each row that arrives swaps places with a random earlier one, which shuffles uniformly.
+static sc_status keep_row(const sc_reader *reader, stream *s, sc_line row) {
+    window *w = s->coming;
+    uint32_t number = (uint32_t)w->rows.count;
+    SC_TRY(SC_RESERVE(w->text, w->text.count + row.text.length + SC_SCAN_SLACK));
+    SC_TRY(SC_APPEND(w->rows, (sc_row){w->text.count, (uint32_t)row.text.length,
+                                       s->sources[s->turn].file, row.line}));
+    SC_TRY(SC_APPEND(w->order, number));
+    memcpy(w->text.at + w->text.count, row.text.at, row.text.length);
+    w->text.count += row.text.length;
+    if (reader->config.shuffle) {
+        uint32_t other = sc_reduce((uint32_t)sc_random(s->random, number), number + 1);
+        w->order.at[number] = w->order.at[other];
+        w->order.at[other] = number;
+    }
+    return SC_OK;
+}
+
+static sc_status fill_window(sc_reader *reader, stream *s, size_t rows) {
+    window *w = s->coming;
+    for (size_t end = SC_MIN(w->rows.count + rows, s->window_rows);
+         w->rows.count < end && !s->exhausted;) {
+        sc_line row;
+        SC_TRY(next_row(reader, s, &row));
+        s->exhausted = !row.text.at;
+        if (row.text.at)
+            SC_TRY(keep_row(reader, s, row));
+    }
+    w->bytes_after = s->bytes_closed;
+    for (int i = 0; i < OPEN_PER_STREAM; i++)
+        w->bytes_after += s->sources[i].lines.open ? sc_lines_bytes_read(&s->sources[i].lines) : 0;
+    return SC_OK;
+}
+
+static sc_status advance_stream(void *context, size_t index, const sc_worker *worker) {
+    sc_reader *reader = context;
+    stream *s = &reader->streams[index];
+    s->dealt += s->step_rows;
+    if (s->dealt < s->current->rows.count)
+        return SC_OK;
+    SC_TRY(fill_window(reader, s, s->window_rows));
+    window *used = s->current;
+    s->current = s->coming;
+    clear_window(s->coming = used, s->current->bytes_after);
+    s->random = sc_random(s->random, UINT64_MAX - 1);
+    s->dealt = 0;
+    return SC_OK;
+}
+
+sc_status sc_reader_advance(sc_reader *reader, const sc_worker *worker) {
+    return sc_parallel_for(worker, reader->own_streams, advance_stream, reader);
+}
+
+sc_lane_text sc_reader_lane(const sc_reader *reader, uint32_t lane) {
+    const stream *s = &reader->streams[reader->stream_of[lane]];
+    const window *w = s->current;
+    sc_lanes rows = rows_of_lane(reader, reader->config.lanes.first + lane);
+    size_t first = s->dealt + rows.first - s->first_row;
+    if (first >= w->rows.count)
+        return (sc_lane_text){0};
+    return (sc_lane_text){SC_MIN(rows.count, w->rows.count - first), w->order.at + first,
+                          w->rows.at, w->text.at, reader->layouts};
+}
+
+size_t sc_reader_streams(const sc_reader *reader) {
+    return reader->own_streams;
+}
+
+sc_status sc_reader_read_ahead(sc_reader *reader, size_t index) {
+    return fill_window(reader, &reader->streams[index], reader->streams[index].step_rows);
+}
+
+double sc_reader_progress(const sc_reader *reader) {
+    double dealt = 0;
+    double total = 1;
+    for (const stream *s = reader->streams; s < reader->streams + reader->own_streams; s++) {
+        const window *w = s->current;
+        double share = (double)s->dealt / (double)SC_MAX(w->rows.count, 1);
+        dealt += (double)w->bytes_before + share * (double)(w->bytes_after - w->bytes_before);
+        total += (double)s->bytes_total;
+    }
+    return SC_MIN(dealt / total, 1);
+}

@@ -1,0 +1,58 @@
+// Deals the rows of a list of files to lanes, step by step, as text.
+//
+// The order follows from the seed, the list and the rows' numbers alone. Lanes are grouped into
+// streams, and each stream has its own files, so a trainer reads only the streams that its lanes
+// are in. docs/architecture.md describes the shuffle.
+#pragma once
+
+#include "common/base/pool.h"
+#include "common/exec/lane_tree.h"
+#include "common/job/files.h"
+#include "trainer/data/schema.h"
+
+typedef struct {
+    const sc_file_list *files;
+    const sc_schema *schema;
+    sc_lanes lanes; // this trainer's
+    bool shuffle;
+} sc_reader_config;
+
+typedef struct {
+    size_t offset; // in the text of its window
+    uint32_t length;
+    uint32_t file;
+    uint64_t line;
+} sc_row;
+
+// A lane's rows for a step: row i is rows[order[i]]. Its text has SC_SCAN_SLACK bytes after it.
+typedef struct {
+    size_t count;
+    const uint32_t *order;
+    const sc_row *rows;
+    const char *text;
+    const sc_layout *layouts; // by file
+} sc_lane_text;
+
+typedef struct sc_reader sc_reader;
+
+// What the configuration points at must outlive the reader.
+SC_MUST_USE sc_status sc_reader_create(const sc_reader_config *config, sc_reader **reader);
+void sc_reader_destroy(sc_reader **reader);
+
+// Goes to the start of an epoch, before its first step.
+void sc_reader_rewind(sc_reader *reader, uint64_t epoch);
+
+// Goes to the next step. Rows that were not read ahead are read now.
+SC_MUST_USE sc_status sc_reader_advance(sc_reader *reader, const sc_worker *worker);
+
+// `lane` counts from the trainer's first. The text lasts until the next advance, and has no rows
+// once the lane is dry.
+sc_lane_text sc_reader_lane(const sc_reader *reader, uint32_t lane);
+
+// Reads a step's worth of one stream's coming rows. Calls for different streams, and to
+// sc_reader_lane, may run at once.
+size_t sc_reader_streams(const sc_reader *reader);
+SC_MUST_USE sc_status sc_reader_read_ahead(sc_reader *reader, size_t stream);
+
+// An estimate of the share of the epoch that has been dealt.
+double sc_reader_progress(const sc_reader *reader);

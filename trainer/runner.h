@@ -1,0 +1,50 @@
+// Takes a trainer's lanes through a list of files with one program, a step at a time: read and
+// parse, pull, compute and, in training, push. The next step can be prepared while a pull is out.
+#pragma once
+
+#include "common/metrics/tally.h"
+#include "trainer/client.h"
+#include "trainer/data/parser.h"
+
+// Everything here must outlive the runner.
+typedef struct {
+    const sc_job *job;
+    const sc_file_list *files;
+    const sc_program *program; // a trainer program with a model's feeds and fetches
+    const sc_placement *placement;
+    const sc_engine *engine;
+    bool training; // if not, rows keep their order and pulls are read-only
+    bool labelled;
+    sc_names keep;
+} sc_runner_config;
+
+typedef struct sc_runner sc_runner;
+
+// The runner has the lanes that go with the node's rank.
+SC_MUST_USE sc_status sc_runner_create(const sc_runner_config *config, sc_node *node,
+                                       sc_runner **runner);
+void sc_runner_destroy(sc_runner **runner);
+
+void sc_runner_rewind(sc_runner *runner, uint64_t epoch);
+
+// Reads and parses the rows for the next pull, unless that is done, and tells how many they are.
+SC_MUST_USE sc_status sc_runner_prepare(sc_runner *runner, size_t *rows);
+bool sc_runner_prepared(const sc_runner *runner);
+
+SC_MUST_USE sc_status sc_runner_pull(sc_runner *runner, uint64_t step);
+
+// As sc_client_receive.
+SC_MUST_USE sc_status sc_runner_receive(sc_runner *runner, sc_mail **mail, bool *complete,
+                                        uint64_t *step_rows);
+
+// Runs the program on the pulled step's lanes and, in training, pushes. `tally` may be NULL.
+SC_MUST_USE sc_status sc_runner_compute(sc_runner *runner, sc_tally *tally);
+
+// Gets a row's score and the cells of the columns to keep.
+typedef sc_status (*sc_score_sink)(void *context, float score, const sc_text *kept);
+
+// Hands over the rows just computed, in order. Nothing may have been prepared since their pull.
+SC_MUST_USE sc_status sc_runner_emit(sc_runner *runner, sc_score_sink sink, void *context);
+
+// An estimate of the share of the epoch that has been read.
+double sc_runner_progress(const sc_runner *runner);

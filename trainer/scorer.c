@@ -1,0 +1,50 @@
+#include "trainer/scorer.h"
+
+typedef struct {
+    sc_node node;
+    sc_scorer_config config;
+    sc_runner *runner;
+    bool pulling;
+} scorer;
+
+static sc_status receive(sc_node *node, sc_mail **mail) {
+    scorer *s = (scorer *)node;
+    if ((*mail)->message->body_case != SCULL__MESSAGE__BODY_VALUES)
+        return sc_unexpected(*mail, "it is not for a scorer");
+    bool complete = false;
+    uint64_t rows = 0;
+    SC_TRY(sc_runner_receive(s->runner, mail, &complete, &rows));
+    if (!complete)
+        return SC_OK;
+    s->pulling = false;
+    SC_TRY(sc_runner_compute(s->runner, s->config.tally));
+    return s->config.sink ? sc_runner_emit(s->runner, s->config.sink, s->config.context) : SC_OK;
+}
+
+static sc_status idle(sc_node *node, bool *worked) {
+    scorer *s = (scorer *)node;
+    if (s->pulling)
+        return SC_OK;
+    size_t rows = 0;
+    SC_TRY(sc_runner_prepare(s->runner, &rows));
+    *worked = true;
+    s->pulling = rows > 0;
+    node->done = rows == 0;
+    return s->pulling ? sc_runner_pull(s->runner, 1) : SC_OK;
+}
+
+static void destroy(sc_node *node) {
+    sc_runner_destroy(&((scorer *)node)->runner);
+}
+
+sc_status sc_scorer_create(const sc_scorer_config *config, const sc_post *post, sc_node **node) {
+    static const sc_node_ops ops = {receive, idle, destroy};
+    scorer *s = NULL;
+    SC_TRY(SC_NEW(s, 1));
+    *node = &s->node;
+    SC_TRY(sc_node_init(&s->node, &ops, post));
+    s->config = *config;
+    SC_TRY(sc_runner_create(&config->runner, &s->node, &s->runner));
+    sc_runner_rewind(s->runner, 0);
+    return SC_OK;
+}
