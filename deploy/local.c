@@ -1,0 +1,241 @@
+#include "deploy/local.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "common/rpc/mail.h"
+
+// Each pserver binds any free port and writes it to a pipe, so no port is ever guessed. Pserver 0
+// starts first, then the other pservers, which dial it, then the trainers, which dial them all.
+enum {
+    PORT_DESCRIPTOR = 3,
+    GRACE_MS = 8000, // for daemons to end by themselves once one has failed
+};
+
+static const char launcher_variable[] = "SCULL_LAUNCHER";
+
+typedef struct {
+    sc_address address;
+    uv_process_t process;
+    uv_pipe_t port_pipe;
+    bool running;
+    int port, port_read;
+} child;
+
+typedef struct {
+    const sc_launch *launch;
+    sc_path program;
+    sc_arena arena;
+    uv_loop_t loop;
+    uv_signal_t signals[SC_COUNT(sc_stop_signals)];
+    uv_timer_t grace;
+    child *children; // the pservers, then the trainers
+    uint32_t started, running, listening;
+    bool stopping; // whether we have told them to end
+    int exit_status;
+    sc_status error;
+} launcher;
+
+static launcher *launcher_of(const void *handle) {
+    return ((const uv_handle_t *)handle)->loop->data;
+}
+
+static void signal_all(launcher *l, int number) {
+    l->stopping = true;
+    for (uint32_t i = 0; i < l->started; i++)
+        if (l->children[i].running)
+            uv_process_kill(&l->children[i].process, number);
+}
+
+static void on_grace_over(uv_timer_t *timer) {
+    signal_all(launcher_of(timer), SIGKILL);
+}
+
+static void start_grace(launcher *l) {
+    if (!uv_is_active((uv_handle_t *)&l->grace))
+        uv_timer_start(&l->grace, on_grace_over, GRACE_MS, 0);
+}
+
+static void stop(launcher *l) {
+    signal_all(l, SIGTERM);
+    start_grace(l);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    launcher *l = launcher_of(handle);
+    l->exit_status = 128 + number;
+    stop(l);
+}
+
+static void on_child_exit(uv_process_t *process, int64_t status, int signal_number) {
+    launcher *l = launcher_of(process);
+    child *c = process->data;
+    c->running = false;
+    if (--l->running == 0)
+        uv_stop(&l->loop);
+    if (l->stopping || (status == 0 && signal_number == 0))
+        return;
+    if (signal_number != 0)
+        sc_log("%s was killed by signal %d (%s)", sc_address_text(c->address).text, signal_number,
+               strsignal(signal_number));
+    // Pserver 0 hears of every failure, and has the last word.
+    if (l->exit_status == 0 || c == l->children)
+        l->exit_status = status == SC_INVALID ? SC_INVALID : SC_FAILED;
+    if (c == l->children || l->listening < l->launch->pservers)
+        stop(l);
+    start_grace(l);
+}
+
+static sc_status list_pservers(launcher *l, const char **list) {
+    size_t size = l->launch->pservers * sizeof "127.0.0.1:65535";
+    char *text = NULL;
+    SC_TRY(SC_ARENA_NEW(&l->arena, text, size));
+    *list = text;
+    for (uint32_t rank = 0; rank < l->launch->pservers; rank++)
+        text += sprintf(text, "%s127.0.0.1:%d", rank ? "," : "", l->children[rank].port);
+    return SC_OK;
+}
+
+static sc_status command_line(launcher *l, sc_address address, const char *pservers,
+                              const char ***line) {
+    const sc_launch *launch = l->launch;
+    bool serves = address.role == SCULL__ROLE__PSERVER;
+    const char **word = NULL;
+    SC_TRY(SC_ARENA_NEW(&l->arena, word, launch->arguments.count + 7));
+    *line = word;
+    *word++ = l->program.text;
+    *word++ = serves ? "pserver" : "trainer";
+    SC_TRY(sc_arena_print(&l->arena, word++, "--rank=%u", address.rank));
+    SC_TRY(sc_arena_print(&l->arena, word++, "--pservers=%s", pservers));
+    SC_TRY(sc_arena_print(&l->arena, word++, "--trainers=%u", launch->trainers));
+    SC_TRY(sc_arena_print(&l->arena, word++, "--threads=%d",
+                          serves ? launch->pserver_threads : launch->trainer_threads));
+    memcpy(word, launch->arguments.at, launch->arguments.count * sizeof *word);
+    return SC_OK;
+}
+
+static void lend_port(uv_handle_t *pipe, size_t suggested, uv_buf_t *buffer) {
+    child *c = pipe->data;
+    *buffer = uv_buf_init((char *)&c->port_read, sizeof c->port_read);
+}
+
+static void on_port(uv_stream_t *pipe, ssize_t size, const uv_buf_t *buffer);
+
+static sc_status spawn(launcher *l, const char *pservers) {
+    uint32_t number = l->started++;
+    child *c = &l->children[number];
+    bool serves = number < l->launch->pservers;
+    c->address = serves ? SC_PSERVER(number) : SC_TRAINER(number - l->launch->pservers);
+    const char **line = NULL;
+    SC_TRY(command_line(l, c->address, pservers, &line));
+    uv_pipe_init(&l->loop, &c->port_pipe, false);
+    c->process.data = c->port_pipe.data = c;
+    uv_stdio_container_t streams[] = {
+        {UV_IGNORE},
+        {UV_INHERIT_FD, .data.fd = STDOUT_FILENO},
+        {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        [PORT_DESCRIPTOR] = {UV_CREATE_PIPE | UV_WRITABLE_PIPE, {(uv_stream_t *)&c->port_pipe}},
+    };
+    uv_process_options_t options = {on_child_exit, l->program.text, (char **)line,
+                                    .stdio_count = PORT_DESCRIPTOR + serves, .stdio = streams};
+    int failure = uv_spawn(&l->loop, &c->process, &options);
+    c->running = failure == 0;
+    l->running += c->running;
+    if (!failure && serves)
+        failure = uv_read_start((uv_stream_t *)&c->port_pipe, lend_port, on_port);
+    if (failure)
+        return sc_fail(SC_FAILED, "cannot start %s: %s", sc_address_text(c->address).text,
+                       uv_strerror(failure));
+    return SC_OK;
+}
+
+// Starts the daemons whose peers' ports are known.
+static sc_status spawn_ready(launcher *l) {
+    uint32_t pservers = l->launch->pservers;
+    uint32_t ready = l->listening == 0 ? 1 : pservers;
+    ready += l->listening == pservers ? l->launch->trainers : 0;
+    const char *list = NULL;
+    if (l->started < ready)
+        SC_TRY(list_pservers(l, &list));
+    while (l->started < ready)
+        SC_TRY(spawn(l, list));
+    return SC_OK;
+}
+
+static void on_port(uv_stream_t *pipe, ssize_t size, const uv_buf_t *buffer) {
+    launcher *l = launcher_of(pipe);
+    child *c = pipe->data;
+    if (size != 0)
+        uv_read_stop(pipe);
+    if (size != sizeof c->port || l->stopping)
+        return;
+    c->port = c->port_read;
+    l->listening++;
+    l->error = spawn_ready(l);
+    if (l->error)
+        stop(l);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused) {
+    uv_close(handle, NULL);
+}
+
+static void supervise(launcher *l) {
+    uv_timer_init(&l->loop, &l->grace);
+    for (size_t i = 0; i < SC_COUNT(sc_stop_signals); i++) {
+        uv_signal_init(&l->loop, &l->signals[i]);
+        if (!sc_signal_ignored(sc_stop_signals[i]))
+            uv_signal_start(&l->signals[i], on_signal, sc_stop_signals[i]);
+    }
+    l->error = spawn_ready(l);
+    if (l->error)
+        stop(l);
+    if (l->running > 0)
+        uv_run(&l->loop, UV_RUN_DEFAULT);
+    uv_walk(&l->loop, close_handle, NULL);
+    uv_run(&l->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&l->loop);
+}
+
+static void launcher_free(launcher *l) {
+    sc_arena_free(&l->arena);
+}
+
+sc_status sc_launch_locally(const sc_launch *launch, int *exit_status) {
+    SC_DEFER(launcher_free) launcher l = {launch};
+    const char *self = NULL;
+    SC_TRY(sc_arena_print(&l.arena, &self, "%d", (int)getpid()));
+    SC_TRY(SC_ARENA_NEW(&l.arena, l.children, launch->pservers + launch->trainers));
+    size_t length = sizeof l.program.text;
+    int failure = uv_exepath(l.program.text, &length);
+    failure = failure ? failure : uv_os_setenv(launcher_variable, self);
+    failure = failure ? failure : uv_loop_init(&l.loop);
+    if (failure)
+        return sc_fail(SC_FAILED, "cannot launch daemons: %s", uv_strerror(failure));
+    l.loop.data = &l;
+    supervise(&l);
+    *exit_status = l.exit_status;
+    return l.error;
+}
+
+bool sc_attach_to_launcher(void) {
+    const char *named = getenv(launcher_variable);
+    int64_t parent = 0;
+    if (!named || !sc_parse_integer(sc_text_of(named), &parent))
+        return false;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) // it died before we asked to be told
+        raise(SIGKILL);
+    return true;
+}
+
+void sc_announce_port(int port) {
+    // If this fails, the launcher is gone, and our signal is on its way.
+    if (write(PORT_DESCRIPTOR, &port, sizeof port) == sizeof port)
+        close(PORT_DESCRIPTOR);
+}

@@ -1,0 +1,22 @@
+// The local launcher: starts a job's daemons on loopback, as children, and sees them all end.
+#pragma once
+
+#include <stdint.h>
+
+#include "common/job/job.h"
+
+typedef struct {
+    uint32_t pservers, trainers;
+    int pserver_threads, trainer_threads;
+    sc_names arguments; // for every daemon: the job file and its options
+} sc_launch;
+
+// The children run this same binary. `exit_status` is the job's, and they have said why if it is
+// not 0; an error is the launcher's own.
+SC_MUST_USE sc_status sc_launch_locally(const sc_launch *launch, int *exit_status);
+
+// For a daemon: whether a launcher started it. If so, it will not outlive that launcher.
+bool sc_attach_to_launcher(void);
+
+// For a pserver that a launcher started: tells it the port.
+void sc_announce_port(int port);
