@@ -55,6 +55,9 @@ target_include_directories(scull_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(scull_core PUBLIC scull_proto PkgConfig::DEPENDENCIES Threads::Threads m
                       ${GRPC_LIBRARY} ${GPR_LIBRARY})
 
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(scull ${cli_sources})
+target_link_libraries(scull PRIVATE scull_core)
 
 if(SCULL_TESTS)
   enable_testing()

@@ -1,0 +1,68 @@
+#include "api/plan.h"
+
+#include <inttypes.h>
+
+#include "common/base/hash.h"
+#include "common/passes/distribute.h"
+#include "common/passes/prune.h"
+#include "trainer/models.h"
+
+sc_status sc_make_scoring_program(const sc_program *model, sc_program *scoring) {
+    sc_var_id targets[] = {sc_find_var(model, SC_FETCH_SCORE), sc_find_var(model, SC_FETCH_LOSS)};
+    SC_DEFER(sc_program_free) sc_program forward = {0};
+    SC_TRY(sc_clone_for_scoring(model, (sc_args){SC_COUNT(targets), targets}, &forward));
+    return sc_make_trainer_program(&forward, scoring);
+}
+
+static sc_status derive_programs(sc_plan *plan) {
+    SC_TRY(sc_build_model(&plan->job, &plan->model));
+    SC_TRY(sc_program_to_proto(&plan->model, &plan->arena, &plan->stored));
+    SC_TRY(sc_make_scoring_program(&plan->model, &plan->scoring));
+
+    SC_DEFER(sc_program_free) sc_program whole = {0};
+    SC_DEFER(sc_free) sc_param_grads grads = {0};
+    SC_TRY(sc_build_model(&plan->job, &whole));
+    SC_TRY(sc_append_backward(&whole, sc_find_var(&whole, SC_FETCH_LOSS), (sc_args){0}, &grads));
+    SC_TRY(sc_append_optimize(&whole, &grads, &plan->job.optimizer));
+    SC_TRY(sc_make_trainer_program(&whole, &plan->training));
+    return sc_make_pserver_program(&whole, &plan->serving);
+}
+
+sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan) {
+    SC_TRY(sc_job_load(path, overrides, &plan->job));
+    SC_TRY(sc_job_print(&plan->job, true, &plan->arena, &plan->resolved));
+    SC_TRY(sc_job_print(&plan->job, false, &plan->arena, &plan->settings));
+    plan->id = sc_hash_text(plan->settings, 0);
+    SC_TRY_IN(derive_programs(plan), "%s: model", path);
+    return SC_OK;
+}
+
+static sc_status list_files(const sc_sources *sources, sc_file_list *files, uint64_t *hash) {
+    SC_TRY_IN(sc_file_list_expand(sources->patterns, files), "%s", sources->where);
+    return sc_file_list_fingerprint(files, hash);
+}
+
+sc_status sc_plan_data(sc_plan *plan) {
+    SC_TRY(list_files(&plan->job.data.train, &plan->train_files, &plan->data));
+    return list_files(&plan->job.data.valid, &plan->valid_files, &plan->data);
+}
+
+sc_status sc_plan_check_trainers(const sc_plan *plan, uint32_t trainers) {
+    if (trainers <= plan->job.train.lanes)
+        return SC_OK;
+    return sc_fail(SC_INVALID,
+                   "%u trainers cannot share %" PRId64 " lane%s; raise train.lanes or train.batch, "
+                   "or use fewer trainers",
+                   trainers, plan->job.train.lanes, plan->job.train.lanes == 1 ? "" : "s");
+}
+
+void sc_plan_free(sc_plan *plan) {
+    sc_file_list_free(&plan->valid_files);
+    sc_file_list_free(&plan->train_files);
+    sc_program_free(&plan->serving);
+    sc_program_free(&plan->scoring);
+    sc_program_free(&plan->training);
+    sc_program_free(&plan->model);
+    sc_arena_free(&plan->arena);
+    sc_job_free(&plan->job);
+}

@@ -1,0 +1,35 @@
+// All that follows from a job file before a row is read. Every process of a job works it out alike.
+#pragma once
+
+#include "common/graph/serialize.h"
+#include "common/job/files.h"
+
+// A zeroed plan is empty. Once made it is read-only.
+typedef struct {
+    sc_job job;
+    sc_arena arena;
+    const char *resolved; // the job as YAML
+    const char *settings; // the same without its paths, which may differ from host to host
+    uint64_t id;          // the hash of `settings`
+
+    sc_program model;       // the forward operators
+    Scull__Program *stored; // the same, as a checkpoint holds it
+    sc_program training, scoring, serving;
+
+    sc_file_list train_files, valid_files;
+    uint64_t data; // the hash of their fingerprints
+} sc_plan;
+
+// Loads the job, builds its model and derives the programs. It looks at no data.
+SC_MUST_USE sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan);
+
+// Lists the job's files and takes their fingerprints.
+SC_MUST_USE sc_status sc_plan_data(sc_plan *plan);
+
+// Refuses a number of trainers that the job cannot keep busy.
+SC_MUST_USE sc_status sc_plan_check_trainers(const sc_plan *plan, uint32_t trainers);
+
+void sc_plan_free(sc_plan *plan);
+
+// Fills an empty program with what a trainer runs to score rows with a model.
+SC_MUST_USE sc_status sc_make_scoring_program(const sc_program *model, sc_program *scoring);

@@ -1,0 +1,188 @@
+#include "api/run.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/base/log.h"
+
+#define ADVICE "choose another --out, or remove the directory"
+
+static const char lock_name[] = "lock";
+static const char job_name[] = "job.yaml";
+static const char record_name[] = "run.json"; // written last: it makes the directory a run
+
+static sc_status path_in(const sc_run *run, const char *name, sc_path *path) {
+    return sc_path_print(path, "%s/%s", run->path, name);
+}
+
+static bool has(const sc_run *run, const char *name) {
+    sc_path path;
+    SC_DEFER(sc_status_free) sc_status too_long = path_in(run, name, &path);
+    return !too_long && sc_exists(path.text);
+}
+
+// The lock file comes first, so whatever lies there without one is somebody else's.
+static sc_status check_is_ours(const sc_run *run) {
+    if (has(run, record_name))
+        return SC_OK;
+    DIR *listing = opendir(run->path);
+    if (!listing)
+        return sc_fail_errno("%s", run->path);
+    static const char *const ours[] = {
+        ".", "..", "lost+found", lock_name, job_name, "job.yaml.draft", "run.json.draft"};
+    sc_names allowed = {has(run, lock_name) ? SC_COUNT(ours) : 3, ours};
+    sc_status status = SC_OK;
+    for (const struct dirent *entry; !status && (entry = readdir(listing));)
+        if (sc_names_find(allowed, entry->d_name) < 0)
+            status = sc_fail(SC_INVALID, "%s is not a run and holds '%s'; choose another --out",
+                             run->path, entry->d_name);
+    closedir(listing);
+    return status;
+}
+
+static sc_status lock(sc_run *run) {
+    sc_path path;
+    SC_TRY(path_in(run, lock_name, &path));
+    SC_DEFER(sc_close) int descriptor = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return sc_fail_errno("cannot write in %s", run->path);
+    // A file system without locks, as Lustre can be, must not keep a job from running.
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return sc_fail(SC_INVALID, "%s is in use by a running job; choose another --out",
+                       run->path);
+    run->lock = descriptor;
+    run->locked = true;
+    descriptor = -1;
+    return SC_OK;
+}
+
+static sc_phrase fingerprint_text(const sc_data_file *file) {
+    sc_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%016" PRIx64, file->fingerprint);
+    return phrase;
+}
+
+static json_t *describe_files(const sc_file_list *list) {
+    json_t *files = json_array();
+    for (size_t i = 0; files && i < list->files.count; i++) {
+        const sc_data_file *file = &list->files.at[i];
+        // A name need not be UTF-8, which JSON is. It serves only for people to read.
+        json_t *entry =
+            json_pack("{s:o?, s:I, s:s}", "path", json_string(file->path), "bytes",
+                      (json_int_t)file->size, "fingerprint", fingerprint_text(file).text);
+        if (json_array_append_new(files, entry) != 0) {
+            json_decref(files);
+            return NULL;
+        }
+    }
+    return files;
+}
+
+static sc_status write_record(sc_run *run, const sc_plan *plan, const char *arithmetic) {
+    json_auto_t *record =
+        json_pack("{s:s, s:o, s:o}", "arithmetic", arithmetic, "train",
+                  describe_files(&plan->train_files), "valid", describe_files(&plan->valid_files));
+    SC_DEFER(sc_free) char *text = json_dumps(record, JSON_INDENT(2));
+    if (!text)
+        return sc_out_of_memory();
+    run->fresh = true;
+    sc_path path;
+    SC_TRY(path_in(run, job_name, &path));
+    SC_TRY(sc_write_file(path.text, plan->resolved, strlen(plan->resolved)));
+    SC_TRY(path_in(run, record_name, &path));
+    return sc_write_file(path.text, text, strlen(text));
+}
+
+static sc_text line_at(const char *text) {
+    return sc_text_trim((sc_text){text, strcspn(text, "\n")});
+}
+
+// The stored job is printed anew, so that keys which it predates compare by their defaults.
+static sc_status check_same_settings(const sc_run *run, const sc_plan *plan) {
+    sc_path path;
+    const char *stored = NULL;
+    SC_DEFER(sc_job_free) sc_job job = {0};
+    SC_TRY(path_in(run, job_name, &path));
+    SC_TRY(sc_job_load(path.text, (sc_names){0}, &job));
+    SC_TRY(sc_job_print(&job, false, &job.arena, &stored));
+    size_t line = 0;
+    size_t same = 0;
+    for (; stored[same] && stored[same] == plan->settings[same]; same++)
+        line = stored[same] == '\n' ? same + 1 : line;
+    if (stored[same] == plan->settings[same])
+        return SC_OK;
+    return sc_fail(SC_INVALID, "%s holds a different job, with %s where this one has %s; " ADVICE,
+                   run->path, sc_quote(line_at(stored + line)).text,
+                   sc_quote(line_at(plan->settings + line)).text);
+}
+
+// Files may have moved; their order and contents may not have changed.
+static sc_status check_same_files(const sc_run *run, const json_t *record, const char *key,
+                                  const sc_file_list *list) {
+    const json_t *stored = json_object_get(record, key);
+    if (json_array_size(stored) != list->files.count)
+        return sc_fail(SC_INVALID,
+                       "%s holds a different job, with %zu files in data.%s where this one has "
+                       "%zu; " ADVICE,
+                       run->path, json_array_size(stored), key, list->files.count);
+    for (size_t i = 0; i < list->files.count; i++) {
+        const char *was =
+            json_string_value(json_object_get(json_array_get(stored, i), "fingerprint"));
+        if (!was || strcmp(was, fingerprint_text(&list->files.at[i]).text) != 0)
+            return sc_fail(SC_INVALID,
+                           "%s holds a different job: %s is not the file that it read; " ADVICE,
+                           run->path, list->files.at[i].path);
+    }
+    return SC_OK;
+}
+
+static sc_status check_same_job(const sc_run *run, const sc_plan *plan) {
+    sc_path path;
+    json_error_t error;
+    SC_TRY(path_in(run, record_name, &path));
+    json_auto_t *record = json_load_file(path.text, 0, &error);
+    if (!record)
+        return sc_fail(SC_INVALID, "%s is damaged: %s; " ADVICE, path.text, error.text);
+    SC_TRY(check_same_settings(run, plan));
+    SC_TRY(check_same_files(run, record, "train", &plan->train_files));
+    return check_same_files(run, record, "valid", &plan->valid_files);
+}
+
+sc_status sc_run_claim(const char *path, const sc_plan *plan, const char *arithmetic, sc_run *run) {
+    *run = (sc_run){path, .created = !sc_exists(path)};
+    SC_TRY(sc_make_directories(path));
+    SC_TRY(check_is_ours(run));
+    SC_TRY(lock(run));
+    if (has(run, record_name)) {
+        SC_TRY(check_same_job(run, plan));
+        SC_TRY(sc_checkpoint_open(path, &run->finished));
+        if (run->finished.manifest)
+            return sc_checkpoint_read(&run->finished, NULL, NULL);
+        sc_log("%s has no checkpoint, so the job starts from its first step", path);
+        sc_checkpoints_discard_unfinished(path);
+    }
+    return write_record(run, plan, arithmetic);
+}
+
+void sc_run_release(sc_run *run) {
+    sc_checkpoint_free(&run->finished);
+    if (!run->locked)
+        return;
+    const char *const written[] = {record_name, job_name, lock_name};
+    bool void_run = run->fresh && !sc_checkpoints_discard_unfinished(run->path);
+    for (size_t i = 0; void_run && i < SC_COUNT(written); i++) {
+        sc_path path;
+        SC_DEFER(sc_status_free) sc_status too_long = path_in(run, written[i], &path);
+        if (!too_long)
+            unlink(path.text);
+    }
+    if (void_run && run->created)
+        rmdir(run->path);
+    sc_close(&run->lock);
+    run->locked = false;
+}

@@ -1,0 +1,21 @@
+// A run's directory: whose it is, and whether its job is done. docs/formats.md lists its files.
+#pragma once
+
+#include "api/plan.h"
+#include "common/checkpoint/checkpoint.h"
+
+// A zeroed run is not claimed.
+typedef struct {
+    const char *path;
+    int lock;
+    bool locked;
+    bool created, fresh;    // whether we made the directory, and its files
+    sc_checkpoint finished; // has a manifest if the job is done
+} sc_run;
+
+// Locks the directory, making it if need be. One that holds anything but this job is refused.
+SC_MUST_USE sc_status sc_run_claim(const char *path, const sc_plan *plan, const char *arithmetic,
+                                   sc_run *run);
+
+// A fresh run that saved nothing leaves nothing, so that a mended job can take its place.
+void sc_run_release(sc_run *run);

@@ -1,0 +1,82 @@
+// `scull inspect`: what a run's checkpoint holds.
+#include "api/model.h"
+#include "cli/command.h"
+#include "cli/results.h"
+
+static bool is_stored(const sc_var *var) {
+    return var->role == SC_PARAMETER || var->role == SC_STATISTIC;
+}
+
+static uint64_t bytes_of(const Scull__Manifest *manifest) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < manifest->n_parts; i++)
+        bytes += manifest->parts[i]->bytes;
+    return bytes;
+}
+
+// A table's number of rows is null.
+static json_t *parameters_json(const sc_program *program) {
+    json_t *list = json_array();
+    for (sc_var_id id = 1; id < program->vars.count; id++) {
+        if (!is_stored(&program->vars.at[id]))
+            continue;
+        const sc_shape *shape = &program->types.at[id].shape;
+        json_t *dims = json_array();
+        for (int i = 0; i < shape->rank; i++)
+            dims =
+                sc_json_and(dims, shape->dims[i] < 0 ? json_null() : json_integer(shape->dims[i]));
+        list = sc_json_and(
+            list, json_pack("{s:s, s:o}", "name", program->vars.at[id].name, "shape", dims));
+    }
+    return list;
+}
+
+static sc_status print_as_json(const sc_model *model) {
+    const Scull__Manifest *manifest = model->checkpoint.manifest;
+    json_t *result = sc_summary_json(manifest->summary, true);
+    result = sc_json_with(result, "model", json_string(sc_model_type_names[model->job.model.type]));
+    result = sc_json_with(result, "bytes", json_integer((json_int_t)bytes_of(manifest)));
+    result = sc_json_with(result, "arithmetic", json_string(manifest->arithmetic));
+    result = sc_json_with(result, "scull_version", json_string(manifest->scull_version));
+    return sc_print_json(sc_json_with(result, "parameters", parameters_json(&model->program)));
+}
+
+static void print_as_text(const sc_model *model) {
+    const Scull__Manifest *manifest = model->checkpoint.manifest;
+    const sc_program *program = &model->program;
+    sc_print_line("model", "%s, trained by Scull %s with %s arithmetic",
+                  sc_model_type_names[model->job.model.type], manifest->scull_version,
+                  manifest->arithmetic);
+    sc_print_summary(manifest->summary, true);
+    sc_print_line("checkpoint", "%s, %s bytes", model->checkpoint.directory.text,
+                  sc_thousands(bytes_of(manifest)).text);
+    putchar('\n');
+    for (sc_var_id id = 1; id < program->vars.count; id++)
+        if (is_stored(&program->vars.at[id]))
+            printf("%-24s %s\n", program->vars.at[id].name,
+                   sc_shape_text(&program->types.at[id].shape).text);
+}
+
+static sc_status inspect(sc_invocation *call) {
+    bool json = false;
+    SC_TRY(sc_parse_options(call, (sc_option[]){SC_JSON_OPTION(&json), {0}}));
+    SC_DEFER(sc_model_close) sc_model model = {0};
+    SC_TRY(sc_model_open(call->operands.at[0], &model));
+    SC_TRY(sc_checkpoint_read(&model.checkpoint, NULL, NULL));
+    if (json)
+        return print_as_json(&model);
+    print_as_text(&model);
+    return SC_OK;
+}
+
+const sc_command sc_inspect_command = {
+    .name = "inspect",
+    .operands = "MODEL",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Check a model's checksums, and describe it",
+    .details = "MODEL is the --out of 'scull train'. Two models with one digest are the same.\n",
+    .examples = "  scull inspect runs/job\n"
+                "  scull inspect runs/job --json | jq -r .digest\n",
+    .run = inspect,
+};

@@ -1,0 +1,90 @@
+#include "cli/job_options.h"
+
+#include <inttypes.h>
+
+#include "common/base/pool.h"
+#include "common/rpc/network.h"
+
+static sc_status default_out(sc_invocation *call, const char **out) {
+    const char *name = basename(call->operands.at[0]);
+    const char *dot = strrchr(name, '.');
+    size_t stem = dot && dot > name ? (size_t)(dot - name) : strlen(name);
+    return sc_arena_print(&call->arena, out, "runs/%.*s", (int)stem, name);
+}
+
+static sc_status check(sc_invocation *call, sc_job_options *options) {
+    if (strncmp(options->device, "cuda", 4) == 0)
+        return sc_misuse(call, "--device %s: this Scull has no CUDA back end", options->device);
+    if (strcmp(options->device, "cpu") != 0)
+        return sc_misuse(call, "--device: found '%s'; expected cpu", options->device);
+    if (options->out && options->no_save)
+        return sc_misuse(call, "--out and --no-save exclude each other");
+    if (!options->out && !options->no_save)
+        SC_TRY(default_out(call, &options->out));
+    options->watch.out = options->out;
+    return SC_OK;
+}
+
+sc_status sc_job_options_parse(sc_invocation *call, const sc_option *own, sc_job_options *options) {
+    *options = (sc_job_options){.device = "cpu", .timeout = 120, .message_limit = 64 << 20};
+    const sc_option shared[] = {
+        {"out", "DIR", "where to save the model (default: runs/<the job file's stem>)",
+         .text = &options->out},
+        {"no-save", NULL, "save nothing", .flag = &options->no_save},
+        {"set", "KEY=VALUE", "override a key of the job, with YAML; may be repeated",
+         .repeated = &options->overrides},
+        SC_THREADS_OPTION(&options->threads),
+        {"device", "cpu", "what to compute on", .text = &options->device},
+        {"timeout", "SECONDS", "how long daemons wait for each other to start (default: 120)",
+         .integer = &options->timeout, 1, INT32_MAX},
+        {"max-message-bytes", "N", "send larger messages in fragments (default: 64 MiB)",
+         .integer = &options->message_limit, SC_SMALLEST_MESSAGE_LIMIT, INT32_MAX},
+        SC_JSON_OPTION(&options->watch.json),
+        {0},
+    };
+    SC_DEFER(sc_free) SC_ARRAY(sc_option) all = {0};
+    for (; own->name; own++)
+        SC_TRY(SC_APPEND(all, *own));
+    for (size_t i = 0; i < SC_COUNT(shared); i++)
+        SC_TRY(SC_APPEND(all, shared[i]));
+    SC_TRY(sc_parse_options(call, all.at));
+    return check(call, options);
+}
+
+void sc_job_options_free(sc_job_options *options) {
+    sc_free(&options->overrides);
+}
+
+sc_train_options sc_train_options_of(const sc_invocation *call, sc_job_options *options) {
+    return (sc_train_options){
+        .job = call->operands.at[0],
+        .overrides = sc_names_of(options->overrides),
+        .out = options->out,
+        .threads = options->threads ? (int)options->threads : sc_available_cores(),
+        .observer = sc_watch_observer(&options->watch),
+    };
+}
+
+#define ADD_WORD(...)                                             \
+    do {                                                          \
+        const char *word = NULL;                                  \
+        SC_TRY(sc_arena_print(&call->arena, &word, __VA_ARGS__)); \
+        SC_TRY(SC_APPEND(*words, word));                          \
+    } while (0)
+
+sc_status sc_job_options_words(sc_invocation *call, const sc_job_options *options,
+                               sc_words *words) {
+    for (size_t i = 0; i < options->overrides.count; i++)
+        ADD_WORD("--set=%s", options->overrides.at[i]);
+    if (options->out)
+        ADD_WORD("--out=%s", options->out);
+    else
+        ADD_WORD("--no-save");
+    if (options->watch.json)
+        ADD_WORD("--json");
+    ADD_WORD("--device=%s", options->device);
+    ADD_WORD("--timeout=%" PRId64, options->timeout);
+    ADD_WORD("--max-message-bytes=%" PRId64, options->message_limit);
+    ADD_WORD("--");
+    return SC_APPEND(*words, call->operands.at[0]);
+}

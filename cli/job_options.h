@@ -1,0 +1,29 @@
+// The options that `train`, `pserver` and `trainer` have in common.
+#pragma once
+
+#include "api/train.h"
+#include "cli/command.h"
+#include "cli/watch.h"
+
+enum { SC_MAX_DAEMONS = 4096 }; // of each role
+
+// A zeroed one is ready to be parsed into.
+typedef struct {
+    sc_words overrides;
+    const char *out, *device;
+    bool no_save;
+    int64_t threads; // 0 if not given
+    int64_t timeout, message_limit;
+    sc_watch watch;
+} sc_job_options;
+
+// Parses these options, and a command's `own` ones.
+SC_MUST_USE sc_status sc_job_options_parse(sc_invocation *call, const sc_option *own,
+                                           sc_job_options *options);
+void sc_job_options_free(sc_job_options *options);
+
+sc_train_options sc_train_options_of(const sc_invocation *call, sc_job_options *options);
+
+// The job file and these options, but for --threads, as arguments for a daemon.
+SC_MUST_USE sc_status sc_job_options_words(sc_invocation *call, const sc_job_options *options,
+                                           sc_words *words);

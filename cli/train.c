@@ -1,0 +1,56 @@
+// `scull train`: a job in this process, or in daemons that this process supervises.
+#include "cli/job_options.h"
+#include "common/base/pool.h"
+#include "deploy/local.h"
+
+// Pservers and trainers take turns, so each role shares out all the cores.
+static int threads_each(const sc_job_options *options, int64_t daemons) {
+    return (int)(options->threads ? options->threads : SC_MAX(sc_available_cores() / daemons, 1));
+}
+
+// What every daemon would find wrong is said once, before any starts.
+static sc_status check_job(const sc_train_options *options, uint32_t trainers) {
+    SC_DEFER(sc_plan_free) sc_plan plan = {0};
+    SC_TRY(sc_plan_job(options->job, options->overrides, &plan));
+    return sc_plan_check_trainers(&plan, trainers);
+}
+
+static sc_status train(sc_invocation *call) {
+    int64_t pservers = 0;
+    int64_t trainers = 0;
+    const sc_option own[] = {
+        {"pservers", "N", "start this many pserver processes", .integer = &pservers, 1,
+         SC_MAX_DAEMONS},
+        {"trainers", "N", "start this many trainer processes", .integer = &trainers, 1,
+         SC_MAX_DAEMONS},
+        {0},
+    };
+    SC_DEFER(sc_job_options_free) sc_job_options options = {0};
+    SC_TRY(sc_job_options_parse(call, own, &options));
+    sc_train_options training = sc_train_options_of(call, &options);
+    if (pservers == 0 && trainers == 0)
+        return sc_train_embedded(&training, 1, 1);
+
+    pservers = SC_MAX(pservers, 1);
+    trainers = SC_MAX(trainers, 1);
+    SC_TRY(check_job(&training, (uint32_t)trainers));
+    SC_DEFER(sc_free) sc_words words = {0};
+    SC_TRY(sc_job_options_words(call, &options, &words));
+    sc_launch launch = {(uint32_t)pservers, (uint32_t)trainers, threads_each(&options, pservers),
+                        threads_each(&options, trainers), sc_names_of(words)};
+    return sc_launch_locally(&launch, &call->exit_status);
+}
+
+const sc_command sc_train_command = {
+    .name = "train",
+    .operands = "JOB.yaml",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Train the model that a job file describes",
+    .details = "The job runs in this process or, with --pservers and --trainers, in that many\n"
+               "daemons on loopback. The model is the same, bit for bit, either way.\n",
+    .examples = "  scull train job.yaml\n"
+                "  scull train job.yaml --set train.epochs=3 --set model.hidden=[256,128]\n"
+                "  scull train job.yaml --pservers 2 --trainers 3 --out runs/again --json\n",
+    .run = train,
+};

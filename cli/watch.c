@@ -1,0 +1,91 @@
+#include "cli/watch.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/results.h"
+#include "common/base/log.h"
+
+enum { WIDEST_BAR = 30, NARROWEST_BAR = 5 };
+
+static const double line_seconds = 10;
+
+static sc_phrase duration_text(double seconds) {
+    sc_phrase phrase;
+    long whole = lround(SC_MIN(seconds, 1e9));
+    if (whole < 3600)
+        snprintf(phrase.text, sizeof phrase.text, "%ld:%02ld", whole / 60, whole % 60);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60,
+                 whole % 60);
+    return phrase;
+}
+
+static sc_phrase progress_text(const Scull__Progress *progress, double seconds) {
+    sc_phrase phrase;
+    double done = progress->done;
+    char auc[16] = "-";
+    if (isfinite(progress->so_far->auc))
+        snprintf(auc, sizeof auc, "%.4f", progress->so_far->auc);
+    snprintf(phrase.text, sizeof phrase.text, "%3d%%  %.30s rows/s  loss %.4f  AUC %s  %.20s left",
+             (int)(100 * done), sc_thousands((uint64_t)((double)progress->rows / seconds)).text,
+             progress->so_far->logloss, auc,
+             done > 0 ? duration_text(seconds * (1 - done) / done).text : "?");
+    return phrase;
+}
+
+// The line stays narrower than the terminal: one that wraps cannot be drawn over.
+static void draw_bar(double done, const char *text) {
+    struct winsize size = {0};
+    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+    int width = SC_MIN(columns - (int)strlen(text) - 4, WIDEST_BAR);
+    char bar[WIDEST_BAR + sizeof "[] "] = "";
+    if (width >= NARROWEST_BAR) {
+        snprintf(bar, sizeof bar, "[%*s] ", width, "");
+        memset(bar + 1, '#', (size_t)(done * width));
+    }
+    fprintf(stderr, "\r%s%.*s\033[K", bar, columns - 1 - (int)strlen(bar), text);
+}
+
+static void on_progress(void *context, const Scull__Progress *progress, double seconds) {
+    sc_watch *watch = context;
+    if (!(seconds > 0 && progress->done >= 0 && progress->done <= 1))
+        return;
+    sc_phrase text = progress_text(progress, seconds);
+    if (isatty(STDERR_FILENO)) {
+        draw_bar(progress->done, text.text);
+    } else if (seconds >= watch->last_line + line_seconds) {
+        watch->last_line = seconds;
+        sc_log("epoch %" PRIu64 ": %s", progress->epoch, text.text);
+    }
+}
+
+static void on_report(void *context, uint64_t epoch, uint64_t steps, const Scull__Metrics *train,
+                      const Scull__Metrics *valid) {
+    if (train)
+        sc_log("epoch %" PRIu64 ", step %" PRIu64 ": train %s", epoch, steps,
+               sc_metrics_text(train).text);
+    if (valid)
+        sc_log("epoch %" PRIu64 ", step %" PRIu64 ": valid %s", epoch, steps,
+               sc_metrics_text(valid).text);
+}
+
+static sc_status on_finish(void *context, const Scull__Summary *summary, bool saved, bool fresh) {
+    const sc_watch *watch = context;
+    if (!fresh)
+        sc_log("the job is already done in %s", watch->out);
+    sc_warn_of_one_class("data.train", summary->train);
+    sc_warn_of_one_class("data.valid", summary->valid);
+    if (watch->json)
+        return sc_print_json(sc_summary_json(summary, saved));
+    sc_print_summary(summary, saved);
+    if (saved)
+        sc_print_line("model", "%s", watch->out);
+    return SC_OK;
+}
+
+sc_observer sc_watch_observer(sc_watch *watch) {
+    return (sc_observer){watch, on_progress, on_report, on_finish};
+}
