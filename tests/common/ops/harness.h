@@ -1,0 +1,74 @@
+// Checks an operator from a short description: its results, its gradients and its kernels' levels.
+#pragma once
+
+#include "tests/support/runner.h"
+
+enum { MAX_OPERANDS = SC_MAX_SLOTS };
+
+typedef enum {
+    REALS,     // from -2 to 2
+    EXTREME,   // from -200 to 200
+    UNIT,      // from 0 to 1
+    SEQUENCES, // reals whose rows form c sequences, some of them empty
+    NESTED,    // those sequences, in two groups
+    SPARSE,    // reals in some of the rows
+    TABLE,     // only a type
+    IDS_I32,   // from 0 to a - 1
+    IDS_I64,
+    IDS_U64,
+    ID_SEQUENCES,
+    COUNT, // an int64 from 1 to 24
+} contents;
+
+// A shape has a character for each dimension: a digit, or one of the sizes a, b and c.
+typedef struct {
+    const char *shape;
+    contents holds;
+} operand;
+
+typedef struct op_case op_case;
+
+// What a reference is given. Every input is dense and in doubles.
+typedef struct {
+    const op_case *of;
+    size_t a, b, c;
+    const double *in[MAX_OPERANDS];
+    const int64_t *offsets; // of the sequences
+    uint64_t random;        // the run's stream
+    int output;             // the one that is asked for
+} trial;
+
+struct op_case {
+    const sc_op_def *def;
+    operand inputs[MAX_OPERANDS], outputs[MAX_OPERANDS]; // a list takes all that are left
+    double (*reference)(const trial *t, size_t i);       // element i of an output
+    sc_setting settings[SC_MAX_ATTRS];
+    const char *nonzero; // the sizes that cannot be 0
+    size_t fixed[3];     // sizes for a single trial, in place of the seeded ones
+    bool product;        // whether the levels may round differently
+};
+
+extern const op_case op_cases[];
+extern const size_t op_case_count;
+
+// The value that the case gives an attribute.
+double setting(const trial *t, const char *name);
+
+// A case's program. Variables 1 to `inputs` are its inputs and the next `outputs` its outputs.
+typedef struct {
+    sc_program program;
+    size_t inputs, outputs;
+    sc_var_id weights[MAX_OPERANDS]; // by output: the feed that is its gradient, or 0
+    sc_param_grads grads;
+} case_program;
+
+#define CASE_PROGRAM(name) SC_DEFER(case_program_free) case_program name = {0}
+void case_program_free(case_program *built);
+
+// Builds the operator alone, in float32 if it has that, with every size 3.
+SC_MUST_USE sc_status build_forward(const op_case *c, case_program *built);
+
+// Builds it with its backward pass, as check_case does.
+void build_case(const op_case *c, case_program *built);
+
+void check_case(const op_case *c, uint64_t seed);

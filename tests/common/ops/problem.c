@@ -1,0 +1,194 @@
+#include "tests/common/ops/problem.h"
+
+double setting(const trial *t, const char *name) {
+    for (const sc_setting *s = t->of->settings; s < t->of->settings + SC_MAX_ATTRS && s->name; s++)
+        if (strcmp(s->name, name) == 0)
+            return s->type == SC_TYPE_NUMBER ? s->value.number : (double)s->value.integer;
+    ck_abort_msg("the case of %s does not set %s", t->of->def->name, name);
+    return NAN;
+}
+
+size_t operand_count(const operand *operands) {
+    size_t count = 0;
+    while (count < MAX_OPERANDS && operands[count].shape)
+        count++;
+    return count;
+}
+
+sc_shape shape_of(const trial *t, const char *text) {
+    sc_shape shape = {0};
+    for (; *text; text++)
+        shape.dims[shape.rank++] =
+            *text >= 'a' ? (int64_t)(size_t[]){t->a, t->b, t->c}[*text - 'a'] : *text - '0';
+    return shape;
+}
+
+int levels_of(contents holds) {
+    return holds == NESTED ? 2 : holds == SEQUENCES || holds == ID_SEQUENCES;
+}
+
+static const int64_t *draw_offsets(fixture *f, size_t count, size_t end) {
+    int64_t *offsets = take(f, count + 1, sizeof *offsets);
+    for (size_t i = 0; i < end; i++)
+        offsets[1 + draw_below(f, count)]++;
+    for (size_t i = 0; i < count; i++)
+        offsets[i + 1] += offsets[i];
+    return offsets;
+}
+
+static sc_tensor draw_operand(fixture *f, trial *t, operand spec) {
+    sc_shape shape = shape_of(t, spec.shape);
+    size_t height = (size_t)shape.dims[0];
+    if (spec.holds == SPARSE)
+        shape.dims[0] = (int64_t)draw_below(f, height + 1);
+    double bound = spec.holds == EXTREME ? 200 : spec.holds == UNIT ? 1 : 2;
+    sc_dtype integer = spec.holds == IDS_I32 ? SC_I32 : spec.holds == IDS_U64 ? SC_U64 : SC_I64;
+    sc_tensor tensor = spec.holds == COUNT ? draw_tensor(f, SC_I64, shape, 1, 24.99)
+                       : spec.holds >= IDS_I32
+                           ? draw_tensor(f, integer, shape, 0, t->a - 0.01)
+                           : draw_tensor(f, SC_F64, shape, spec.holds == UNIT ? 0 : -bound, bound);
+    tensor.kind = spec.holds == SPARSE ? SC_SPARSE_ROWS : spec.holds == TABLE ? SC_TABLE : SC_DENSE;
+    if (spec.holds == SPARSE) {
+        const uint32_t *order = draw_order(f, height);
+        tensor.rows = take(f, height, sizeof *tensor.rows);
+        for (size_t i = 0; i < height; i++)
+            tensor.rows[i] = order[i];
+    }
+    if (levels_of(spec.holds) > 0)
+        t->offsets = draw_offsets(f, t->c, height);
+    if (levels_of(spec.holds) == 1)
+        tensor.lod = (sc_lod){1, {(int64_t)t->c}, {t->offsets}};
+    if (levels_of(spec.holds) == 2)
+        tensor.lod = (sc_lod){2, {2, (int64_t)t->c}, {draw_offsets(f, 2, t->c), t->offsets}};
+    return tensor;
+}
+
+problem draw_problem(fixture *f, const op_case *c, const size_t size[3]) {
+    problem p = {
+        f, {c, size[0], size[1], size[2], .random = draw_bits(f)}, .frozen = -1, .ignored = -1};
+    for (size_t i = 0; i < operand_count(c->inputs); i++) {
+        p.inputs[i] = draw_operand(f, &p.t, c->inputs[i]);
+        if (c->inputs[i].holds != TABLE)
+            p.t.in[i] =
+                dense_values(f, &p.inputs[i], (size_t)shape_of(&p.t, c->inputs[i].shape).dims[0]);
+    }
+    for (size_t i = 0; i < operand_count(c->outputs); i++)
+        p.weights[i] = draw_tensor(f, SC_F64, shape_of(&p.t, c->outputs[i].shape), -1, 1);
+    return p;
+}
+
+sc_tensor in_precision(const problem *p, const sc_tensor *tensor, sc_dtype dtype) {
+    return tensor->dtype == SC_F64 && dtype == SC_F32 ? converted(p->f, tensor, dtype) : *tensor;
+}
+
+// The slot of the i-th operand.
+static const sc_slot_def *slot_of(const sc_slot_def *slots, size_t i) {
+    return &slots[SC_MIN(i, (size_t)sc_slot_count(slots) - 1)];
+}
+
+sc_status append_forward(const problem *p, sc_dtype dtype, case_program *built) {
+    const op_case *c = p->t.of;
+    sc_builder builder = {&built->program};
+    built->inputs = operand_count(c->inputs);
+    built->outputs = operand_count(c->outputs);
+    sc_request request = {c->def, .list_length = built->outputs};
+    memcpy(request.settings, c->settings, sizeof request.settings);
+    sc_var_id ids[MAX_OPERANDS];
+    for (size_t i = 0; i < built->inputs; i++) {
+        sc_tensor type = in_precision(p, &p->inputs[i], dtype);
+        if (c->inputs[i].shape[0] >= 'a')
+            type.shape.dims[0] = SC_ANY;
+        ids[i] = sc_declare(&builder, (sc_var){.role = SC_FEED}, type);
+        sc_args *args = &request.inputs[slot_of(c->def->inputs, i) - c->def->inputs];
+        *args = (sc_args){args->count + 1, args->count ? args->ids : &ids[i]};
+    }
+    sc_apply(&builder, &request);
+    return builder.error;
+}
+
+static sc_status infer_projection(const sc_call *call) {
+    *sc_out(call, 0) = (sc_tensor){.dtype = sc_in(call, 0)->dtype};
+    return SC_OK;
+}
+
+static sc_status do_nothing(const sc_call *call) {
+    return SC_OK;
+}
+
+static void pass_weights(sc_grad *grad) {
+    for (size_t i = 0; i < grad->op->inputs[0].count; i++)
+        grad->input_grads[0][i] = grad->op->inputs[1].ids[i];
+}
+
+// Stands for the sum of X times Weights. The plain sum of the outputs would not do:
+// batch norm's is constant, and a gradient of all ones hides any mix-up of positions.
+static const sc_op_def projection = {
+    .name = "projection",
+    .inputs = {{"X", SC_SLOT_LIST}, {"Weights", SC_SLOT_LIST | SC_SLOT_NO_GRAD}},
+    .outputs = {{"Out"}},
+    .infer = infer_projection,
+    .make_grad = pass_weights,
+    .kernels = SC_FLOAT_KERNELS(do_nothing),
+};
+
+bool learns(const problem *p, size_t i) {
+    const sc_op_def *def = p->t.of->def;
+    return def->make_grad && p->inputs[i].kind == SC_DENSE && p->inputs[i].dtype == SC_F64 &&
+           !(slot_of(def->inputs, i)->flags & SC_SLOT_NO_GRAD);
+}
+
+bool is_projected(const problem *p, size_t i) {
+    return (int)i != p->ignored && !(slot_of(p->t.of->def->outputs, i)->flags & SC_SLOT_NO_GRAD);
+}
+
+void append_backward(const problem *p, case_program *built) {
+    sc_builder builder = {&built->program};
+    bool any = false;
+    // Set by hand, as sc_add_var would refuse a parameter that is empty or of unknown height.
+    for (size_t i = 0; i < built->inputs; i++) {
+        built->program.vars.at[1 + i].role = learns(p, i) ? SC_PARAMETER : SC_FEED;
+        any |= learns(p, i) && (int)i != p->frozen;
+    }
+    if (!any)
+        return;
+    sc_var_id outputs[MAX_OPERANDS];
+    sc_var_id weights[MAX_OPERANDS];
+    size_t count = 0;
+    for (size_t i = 0; i < built->outputs; i++) {
+        if (!is_projected(p, i))
+            continue;
+        outputs[count] = (sc_var_id)(1 + built->inputs + i);
+        sc_tensor type = built->program.types.at[outputs[count]];
+        weights[count++] = built->weights[i] =
+            sc_declare(&builder, (sc_var){.role = SC_FEED}, sc_dense(type.dtype, type.shape, NULL));
+    }
+    sc_var_id loss = SC_APPLY(&builder, projection, {{count, outputs}, {count, weights}});
+    ck_assert_ok(builder.error);
+    sc_args no_grad = {p->frozen >= 0, (sc_var_id[]){(sc_var_id)(1 + p->frozen)}};
+    ck_assert_ok(sc_append_backward(&built->program, loss, no_grad, &built->grads));
+}
+
+void case_program_free(case_program *built) {
+    sc_program_free(&built->program);
+    sc_free(&built->grads);
+}
+
+bool has_kernel(const sc_op_def *def, sc_dtype dtype) {
+    for (int k = 0; k < SC_MAX_KERNELS; k++)
+        if (def->kernels[k].run && def->kernels[k].dtype == dtype)
+            return true;
+    return false;
+}
+
+sc_status build_forward(const op_case *c, case_program *built) {
+    FIXTURE(f, 0);
+    problem p = draw_problem(&f, c, (size_t[]){3, 3, 3});
+    return append_forward(&p, has_kernel(c->def, SC_F32) ? SC_F32 : SC_F64, built);
+}
+
+void build_case(const op_case *c, case_program *built) {
+    FIXTURE(f, 0);
+    problem p = draw_problem(&f, c, (size_t[]){3, 3, 3});
+    ck_assert_ok(build_forward(c, built));
+    append_backward(&p, built);
+}

@@ -1,0 +1,28 @@
+// The operators that change a parameter in place, each with its rule written out for one weight.
+#pragma once
+
+#include "common/ops/registry.h"
+
+typedef struct {
+    double step, lr;
+    double knob[3];     // the settings after `lr` and `weight_decay`
+    double g;           // with scale and weight decay applied
+    double mean_square; // of g over the row
+    double w, state[2];
+} weight;
+
+typedef struct {
+    const char *name;
+    double usual; // the default, which is PyTorch's where it has the optimizer
+    double other;
+} knob;
+
+typedef struct {
+    const sc_op_def *def;
+    void (*rule)(weight *p);
+    double usual_lr;
+    knob knobs[3];
+} update_case;
+
+extern const update_case update_cases[];
+extern const size_t update_case_count;
