@@ -1,0 +1,186 @@
+// What operators refuse, and that they name themselves and the slot or attribute when they do.
+#include <stdio.h>
+
+#include "tests/common/ops/harness.h"
+
+#define AXES(...) \
+    { SC_INTS("axes", ((const int64_t[]){__VA_ARGS__}), sizeof((int64_t[]){__VA_ARGS__}) / 8) }
+#define SECTIONS(first, second) \
+    { SC_INTS("sections", ((const int64_t[]){first, second}), 2) }
+
+// clang-format off
+static const struct {
+    const char *message;
+    op_case wrong;
+} refusals[] = {
+    {"lookup_table: W has shape [4]; expected 2", {&sc_op_lookup_table, {{"4"}, {"2", IDS_I32}}}},
+    {"lookup_table: expected a matrix or table, and integer Ids",
+     {&sc_op_lookup_table, {{"42"}, {"2"}}}},
+    {"lookup_table: expected a matrix or table",
+     {&sc_op_lookup_table, {{"42", SPARSE}, {"2", IDS_I32}}}},
+    {"lookup_table: Ids has shape", {&sc_op_lookup_table, {{"42"}, {"111111", IDS_I32}}}},
+    {"lookup_table: sections must divide the width of W",
+     {&sc_op_lookup_table, {{"45"}, {"2", IDS_I32}}, {{""}, {""}}, .settings = SECTIONS(3, 1)}},
+    {"lookup_table: sections must divide the width of W",
+     {&sc_op_lookup_table, {{"45"}, {"2", IDS_I32}}, {{""}, {""}}, .settings = SECTIONS(6, -1)}},
+    {"lookup_table: sections must divide the width of W",
+     {&sc_op_lookup_table, {{"45"}, {"2", IDS_I32}}, {{""}}, .settings = SECTIONS(4, 1)}},
+    {"sum: X has shape [2, 4]; expected [2, 3]", {&sc_op_sum, {{"23"}, {"24"}}}},
+    {"sum: X has shape", {&sc_op_sum, {{"23"}, {"24", SPARSE}}}},
+    {"sum: X must be dense tensors or sparse rows", {&sc_op_sum, {{"23", TABLE}}}},
+    {"fm_interaction: X has shape [2, 3]; expected 3", {&sc_op_fm_interaction, {{"23"}}}},
+    {"sgd: Grad has shape [2, 4]", {&sc_op_sgd, {{"23"}, {"24"}, {"", COUNT}}}},
+    {"sgd: cannot update table from dense", {&sc_op_sgd, {{"23", TABLE}, {"23"}, {"", COUNT}}}},
+    {"sgd: Step is float32 []", {&sc_op_sgd, {{"23"}, {"23"}, {""}}}},
+    {"sgd: LrFactor is float32 []", {&sc_op_sgd, {{"23"}, {"23"}, {"", COUNT}, {""}}}},
+    {"adam: exp_avg is missing", {&sc_op_adam, {{"23"}, {"23"}, {"", COUNT}}}},
+    {"lr_schedule: Step is int64 [1]", {&sc_op_lr_schedule, {{"1", COUNT}}}},
+    {"grad_scale: SquaredNorm is int64", {&sc_op_grad_scale, {{"", COUNT}, {"", COUNT}}}},
+    {"mul: Y has shape [4, 5]; expected [3, ?]", {&sc_op_mul, {{"23"}, {"45"}}}},
+    {"mul: X has shape [3]; expected at least 2", {&sc_op_mul, {{"3"}, {"35"}}}},
+    {"mul: X has shape", {&sc_op_mul, {{"23"}, {"35"}}, .settings = {SC_INT("leading_dims", 99)}}},
+    {"add: Y has shape [2]; expected [3]", {&sc_op_add, {{"23"}, {"2"}}}},
+    {"add: Y has shape [2, 3]; expected [3]", {&sc_op_add, {{"3"}, {"23"}}}},
+    {"relu: X is sparse_rows; expected a dense", {&sc_op_relu, {{"23", SPARSE}}}},
+    {"reduce_sum: axes must", {&sc_op_reduce_sum, {{"234"}}, .settings = AXES(0, 2)}},
+    {"reduce_sum: axes must", {&sc_op_reduce_sum, {{"234"}}, .settings = AXES(3)}},
+    {"reduce_sum: axes must", {&sc_op_reduce_sum, {{"234"}}, .settings = AXES(-1)}},
+    {"sigmoid_cross_entropy: Label has shape [2]", {&sc_op_sigmoid_cross_entropy, {{"21"}, {"2"}}}},
+    {"batch_norm: X has shape", {&sc_op_batch_norm, {{"234"}, {"3"}, {"3"}, {"3"}, {"3"}}}},
+    {"batch_norm: Variance has shape", {&sc_op_batch_norm, {{"23"}, {"3"}, {"3"}, {"3"}, {"2"}}}},
+    {"sequence_pool: X has no LoD", {&sc_op_sequence_pool, {{"23"}}}},
+    {"prefetch: expected a table", {&sc_op_prefetch, {{"23"}, {"2", IDS_U64}}}},
+    {"prefetch: a table's Ids must be uint64", {&sc_op_prefetch, {{"23", TABLE}, {"2", IDS_I64}}}},
+    {"recv: Param is table", {&sc_op_recv, {{"23", TABLE}}}},
+    {"send: Grad has shape", {&sc_op_send, {{"23"}, {"24"}}}},
+};
+// clang-format on
+
+START_TEST(wrong_operands_are_refused) {
+    CASE_PROGRAM(built);
+    ck_assert_fails(build_forward(&refusals[_i].wrong, &built), SC_INVALID, refusals[_i].message);
+}
+END_TEST
+
+// Appends the operator again, with a feed of this type, or with nothing, in one slot.
+static void refuse_replacement(sc_program *program, const sc_op *op, int slot,
+                               const sc_tensor *type, const char *complaint) {
+    sc_builder builder = {program};
+    sc_var_id ids[MAX_OPERANDS];
+    size_t count = op->inputs[slot].count;
+    memcpy(ids, op->inputs[slot].ids, count * sizeof *ids);
+    ids[count - 1] = type ? sc_declare(&builder, (sc_var){.role = SC_FEED}, *type) : 0;
+    sc_request request = {op->def, .attrs = op->attrs, .list_length = op->outputs[0].count};
+    memcpy(request.inputs, op->inputs, sizeof request.inputs);
+    request.inputs[slot].ids = ids;
+    sc_apply(&builder, &request);
+    sc_phrase message;
+    snprintf(message.text, sizeof message.text, "%s: %s %s", op->def->name,
+             op->def->inputs[slot].name, complaint);
+    ck_assert_fails(builder.error, SC_INVALID, message.text);
+}
+
+// Every slot of every case's operator, and of its gradient.
+START_TEST(each_slot_is_checked) {
+    CASE_PROGRAM(built);
+    build_case(&op_cases[_i], &built);
+    sc_program *program = &built.program;
+    for (size_t i = 0, count = sc_block_at(program, 0).count; i < count; i++) {
+        const sc_op *op = sc_block_at(program, 0).at[i];
+        for (sc_arg_walk arg = {op->inputs}; sc_find_op(op->def->name) && sc_next_arg(&arg);) {
+            const sc_slot_def *slot = &op->def->inputs[arg.slot];
+            sc_tensor other_dtype = program->types.at[arg.id];
+            sc_tensor other_shape = other_dtype;
+            other_dtype.dtype = SC_F64;
+            other_shape.shape.dims[other_shape.shape.rank++] = 5;
+            if (!(slot->flags & SC_SLOT_OPTIONAL))
+                refuse_replacement(program, op, arg.slot, NULL, "is missing");
+            if (arg.slot > 0 && !(slot->flags & SC_SLOT_OWN_DTYPE))
+                refuse_replacement(program, op, arg.slot, &other_dtype, "is float64");
+            if (slot->of.side == SC_OF_OUTPUT_GRAD)
+                refuse_replacement(program, op, arg.slot, &other_shape, "has shape");
+        }
+    }
+}
+END_TEST
+
+static void refuse_setting(const sc_op_def *def, sc_setting wrong, const char *complaint) {
+    PROGRAM(program);
+    sc_builder builder = {&program};
+    SC_APPLY(&builder, *def, .settings = {wrong});
+    sc_phrase message;
+    snprintf(message.text, sizeof message.text, "%s: %s: %s", def->name, wrong.name, complaint);
+    ck_assert_fails(builder.error, SC_INVALID, message.text);
+}
+
+START_TEST(each_attribute_is_checked) {
+    const sc_op_def *def = sc_ops[_i];
+    refuse_setting(def, (sc_setting)SC_INT("colour", 1), "no such attribute");
+    for (const sc_attr_def *a = def->attrs; a < def->attrs + sc_attr_count(def->attrs); a++) {
+        sc_setting wrong = {a->name, a->type, {.integer = -1, .number = NAN}, "nonsense"};
+        if (a->type != SC_TYPE_INTS)
+            refuse_setting(def, wrong, "found");
+        wrong.value.number = a->below;
+        if (a->type == SC_TYPE_NUMBER)
+            refuse_setting(def, wrong, "found");
+        wrong.type = a->type == SC_TYPE_BOOL ? SC_TYPE_NUMBER : SC_TYPE_BOOL;
+        refuse_setting(def, wrong, "expected");
+    }
+}
+END_TEST
+
+static const struct {
+    contents holds;
+    double id;
+    const char *message;
+} stray_ids[] = {
+    {IDS_I32, 4, "lookup_table: id 4 is not among the 4 rows of W"},
+    {IDS_I32, -1, "lookup_table: id -1 is not"},
+    {IDS_I64, -3, "lookup_table: id -3 is not"},
+    {IDS_I64, 0x1p32, "lookup_table: id 4294967296 is not"},
+    {IDS_U64, 0x1p32 + 1, "lookup_table: id 4294967297 is not"},
+};
+
+START_TEST(an_id_out_of_range_is_an_error) {
+    FIXTURE(f, 1);
+    CASE_PROGRAM(built);
+    RUNNER(r);
+    ck_assert_ok(build_forward(
+        &(op_case){&sc_op_lookup_table, {{"42"}, {"a", stray_ids[_i].holds}}}, &built));
+    sc_tensor ids = draw_tensor(&f, built.program.types.at[2].dtype, SC_SHAPE(19), 0, 3.9);
+    runner_open(&r, &built.program, 0, (sc_args){0});
+    runner_feed(&r, 1, draw_tensor(&f, SC_F32, SC_SHAPE(4, 2), 0, 1));
+    runner_feed(&r, 2, ids);
+    ck_assert_ok(runner_run(&r));
+    set_element(&ids, 17, stray_ids[_i].id);
+    ck_assert_fails(runner_run(&r), SC_INVALID, stray_ids[_i].message);
+}
+END_TEST
+
+START_TEST(a_sparse_row_out_of_range_is_an_error) {
+    static const op_case users[] = {{&sc_op_sum, {{"42"}, {"a2", SPARSE}}},
+                                    {&sc_op_sgd, {{"42"}, {"a2", SPARSE}, {"", COUNT}}}};
+    static const char *const messages[] = {"sum: a sparse row lies outside the 4",
+                                           "sgd: Grad has a row beyond"};
+    FIXTURE(f, 1);
+    CASE_PROGRAM(built);
+    RUNNER(r);
+    ck_assert_ok(build_forward(&users[_i], &built));
+    runner_open(&r, &built.program, 0, (sc_args){0});
+    runner_feed(&r, 1, draw_tensor(&f, SC_F32, SC_SHAPE(4, 2), 0, 1));
+    runner_feed(&r, 2,
+                (sc_tensor){SC_SPARSE_ROWS, .shape = SC_SHAPE(2, 2), .data = (float[4]){0},
+                            .rows = (uint64_t[]){3, 4}});
+    if (built.inputs == 3)
+        runner_feed(&r, 3, draw_tensor(&f, SC_I64, (sc_shape){0}, 1, 1));
+    ck_assert_fails(runner_run(&r), SC_INVALID, messages[_i]);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, wrong_operands_are_refused, 0, SC_COUNT(refusals));
+    tcase_add_loop_test(tests, each_slot_is_checked, 0, (int)op_case_count);
+    tcase_add_loop_test(tests, each_attribute_is_checked, 0, (int)sc_op_count);
+    tcase_add_loop_test(tests, an_id_out_of_range_is_an_error, 0, SC_COUNT(stray_ids));
+    tcase_add_loop_test(tests, a_sparse_row_out_of_range_is_an_error, 0, 2);
+}
