@@ -24,6 +24,8 @@ static sc_status infer(const sc_call *call) {
     sc_type_like(out, x);
     out->shape.dims[leading] = y->shape.dims[1];
     out->shape.rank = leading + 1;
+    if (leading == 0) // the rows that the offsets divide are summed away
+        out->lod = (sc_lod){0};
     return SC_OK;
 }
 

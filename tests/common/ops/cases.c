@@ -230,6 +230,8 @@ const op_case op_cases[] = {
     {&sc_op_mul, {{"a23", SEQUENCES}, {"6c"}}, {{"ac", SEQUENCES}}, mul_6_deep, .product = true,
      .nonzero = "c"},
     {&sc_op_mul, {{"a2b"}, {"bc"}}, {{"a2c"}}, mul, {SC_INT("leading_dims", 2)}, .product = true},
+    {&sc_op_mul, {{"b", SEQUENCES}, {"bc"}}, {{"c"}}, mul, {SC_INT("leading_dims", 0)},
+     .product = true, .nonzero = "c"},
     {&sc_op_add, {{"ab"}, {"ab"}}, {{"ab"}}, sum},
     {&sc_op_add, {{"acb"}, {"b"}}, {{"acb"}}, add_row},
     {&sc_op_add, {{"ab"}, {""}}, {{"ab"}}, add_scalar},
