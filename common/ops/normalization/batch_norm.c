@@ -36,7 +36,8 @@ static sc_status run(const sc_call *call) {
     sc_tensor *moments = sc_out(call, MOMENTS);
     sc_norm norm = norm_of(call, moments);
     void *variance = sc_element_at(moments, norm.width);
-    if (sc_attr_of(call, TRAINING)->integer) {
+    bool training = sc_attr_of(call, TRAINING)->integer;
+    if (training) {
         math->moments(norm.rows, norm.width, norm.x, moments->data);
     } else {
         math->scale(norm.width, 1, sc_in(call, MEAN)->data, moments->data);
@@ -45,7 +46,7 @@ static sc_status run(const sc_call *call) {
     math->normalize(&norm, sc_in(call, BIAS)->data, sc_out(call, OUT)->data);
 
     double rows = (double)norm.rows;
-    double unbiased = norm.rows > 1 ? rows / (rows - 1) : 1;
+    double unbiased = training && norm.rows > 1 ? rows / (rows - 1) : 1;
     math->scale(norm.width, rows, moments->data, sc_out(call, MEAN_SUM)->data);
     math->scale(norm.width, rows * unbiased, variance, sc_out(call, VARIANCE_SUM)->data);
     return SC_OK;

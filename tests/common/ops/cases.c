@@ -127,7 +127,7 @@ REFERENCE(batch_norm) {
     case 2:
         return rows * mean;
     default:
-        return rows * variance * (rows > 1 ? rows / (rows - 1) : 1);
+        return rows * variance * (rows > 1 && setting(t, "training") ? rows / (rows - 1) : 1);
     }
 }
 
