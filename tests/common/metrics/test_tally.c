@@ -1,0 +1,191 @@
+// Log loss, AUC and calibration, against their definitions.
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/metrics/tally.h"
+#include "tests/support/fixture.h"
+
+enum { BATCH = 1000 };
+
+#define TALLY(name) SC_DEFER(sc_tally_free) sc_tally name = {0}
+
+typedef struct {
+    float scores[BATCH], labels[BATCH], losses[BATCH];
+} batch;
+
+// Scores from 0 to `top`, of which a third take one of only 64 values. Each is its row's chance of
+// a click, so the click rate is about a quarter of `top`.
+static void draw_batch(uint64_t number, float top, batch *b) {
+    uint64_t stream = sc_random(7, number);
+    for (size_t i = 0; i < BATCH; i++) {
+        uint64_t bits = sc_random(stream, i);
+        float unit = i % 3 ? (float)(bits >> 40) * 0x1p-24f : (float)(bits >> 58) / 63;
+        b->scores[i] = top * unit * unit * unit;
+        b->labels[i] = (float)(bits & 0xffffff) * 0x1p-24f < b->scores[i];
+        b->losses[i] = b->labels[i] ? 1 / (unit + 1e-9f) : b->scores[i];
+    }
+}
+
+static void add_batch(sc_tally *tally, const batch *b, size_t rows) {
+    ck_assert_ok(sc_tally_add(tally, rows, b->scores, b->labels, b->losses));
+}
+
+static Scull__Metrics metrics_of(sc_tally *tally) {
+    Scull__Metrics metrics;
+    ck_assert_ok(sc_tally_metrics(tally, &metrics));
+    return metrics;
+}
+
+static void merge(sc_tally *into, sc_tally *from) {
+    SC_DEFER(sc_arena_free) sc_arena arena = {0};
+    Scull__Tally *message = NULL;
+    ck_assert_ok(sc_tally_to_proto(from, &arena, &message));
+    ck_assert_ok(sc_tally_merge(into, message));
+}
+
+START_TEST(small_tallies_are_exact) {
+    batch b;
+    draw_batch((uint64_t)_i, 1, &b);
+    b.scores[1] = -0.0f;
+    double wins = 0, pairs = 0, positives = 0, losses = 0, scores = 0;
+    for (size_t i = 0; i < BATCH; i++) {
+        positives += b.labels[i];
+        losses += b.losses[i];
+        scores += b.scores[i];
+        for (size_t j = 0; j < BATCH && b.labels[i]; j++) {
+            pairs += !b.labels[j];
+            wins += b.labels[j] ? 0 : b.scores[i] == b.scores[j] ? 0.5 : b.scores[i] > b.scores[j];
+        }
+    }
+    TALLY(tally);
+    add_batch(&tally, &b, BATCH);
+    Scull__Metrics found = metrics_of(&tally);
+    ck_assert(found.rows == BATCH && found.positives == positives);
+    ck_assert_double_eq(found.auc, wins / pairs);
+    ck_assert_double_eq(found.logloss, losses / BATCH);
+    ck_assert_double_eq(found.calibration, scores / positives);
+}
+END_TEST
+
+static int compare_floats(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+// How many of the sorted values beat the score, with ties as halves.
+static double count_wins(const float *sorted, size_t count, float score) {
+    const float *below = sorted;
+    const float *up_to = sorted;
+    for (size_t left = count; left > 1; left -= left / 2) {
+        below += below[left / 2] < score ? left / 2 : 0;
+        up_to += up_to[left / 2] <= score ? left / 2 : 0;
+    }
+    below += *below < score;
+    up_to += *up_to <= score;
+    return (double)(sorted + count - up_to) + (double)(up_to - below) / 2;
+}
+
+// Failure case T7. The rows are drawn twice, which saves keeping and sorting them.
+START_TEST(auc_of_20_million_rows_with_ties_and_rare_clicks) {
+    enum { BATCHES = 20000 };
+    const float top = 0.004f;
+    TALLY(tally);
+    SC_DEFER(sc_free) SC_ARRAY(float) clicks = {0};
+    batch b;
+    for (uint64_t n = 0; n < BATCHES; n++) {
+        draw_batch(n, top, &b);
+        add_batch(&tally, &b, BATCH);
+        for (size_t i = 0; i < BATCH; i++)
+            if (b.labels[i])
+                ck_assert_ok(SC_APPEND(clicks, b.scores[i]));
+    }
+    ck_assert(clicks.count > 19000 && clicks.count < 21000);
+    qsort(clicks.at, clicks.count, sizeof *clicks.at, compare_floats);
+    double wins = 0;
+    for (uint64_t n = 0; n < BATCHES; n++) {
+        draw_batch(n, top, &b);
+        for (size_t i = 0; i < BATCH; i++)
+            wins += b.labels[i] ? 0 : count_wins(clicks.at, clicks.count, b.scores[i]);
+    }
+    Scull__Metrics found = metrics_of(&tally);
+    ck_assert(found.rows == BATCHES * BATCH && found.positives == clicks.count);
+    ck_assert(tally.shift > 0 && tally.bins.count <= SC_TALLY_BINS);
+    double exact = wins / (double)clicks.count / (double)(found.rows - clicks.count);
+    ck_assert_double_eq_tol(found.auc, exact, 1e-4);
+}
+END_TEST
+
+START_TEST(what_is_undefined_is_nan) {
+    for (int label = 0; label < 2; label++) {
+        TALLY(tally);
+        batch b = {{0.25f, 0.75f}, {label, label}, {1, 2}};
+        add_batch(&tally, &b, 0);
+        Scull__Metrics found = metrics_of(&tally);
+        ck_assert(found.rows == 0 && isnan(found.auc) && isnan(found.logloss));
+        add_batch(&tally, &b, 2);
+        found = metrics_of(&tally);
+        ck_assert(isnan(found.auc) && found.logloss == 1.5);
+        ck_assert(label ? found.calibration == 0.5 : isnan(found.calibration));
+    }
+}
+END_TEST
+
+// The parts are uneven, so that they drop different numbers of bits, and the last stays empty.
+START_TEST(any_sharing_and_order_of_merging_gives_the_same_bits) {
+    enum { PARTS = 6 };
+    size_t batches = (size_t[]){20, 210, 900}[_i];
+    FIXTURE(f, _i);
+    TALLY(whole);
+    batch b;
+    for (size_t n = 0; n < batches; n++) {
+        draw_batch(n, 1, &b);
+        add_batch(&whole, &b, BATCH);
+    }
+    Scull__Metrics expected = metrics_of(&whole);
+    ck_assert((whole.shift > 0) == (_i > 0));
+    for (int round = 0; round < 4; round++) {
+        sc_tally parts[PARTS] = {0};
+        const uint32_t *order = draw_order(&f, batches);
+        for (size_t n = 0; n < batches; n++) {
+            draw_batch(order[n], 1, &b);
+            add_batch(&parts[draw_below(&f, 1 + draw_below(&f, PARTS - 1))], &b, BATCH);
+        }
+        order = draw_order(&f, PARTS);
+        for (size_t i = PARTS - 1; i > 0; i--) {
+            merge(&parts[order[draw_below(&f, i)]], &parts[order[i]]);
+            sc_tally_free(&parts[order[i]]);
+        }
+        Scull__Metrics found = metrics_of(&parts[order[0]]);
+        sc_tally_free(&parts[order[0]]);
+        ck_assert(found.rows == expected.rows && found.positives == expected.positives);
+        ck_assert_double_eq(found.auc, expected.auc);
+        ck_assert_double_eq(found.logloss, expected.logloss);
+        ck_assert_double_eq(found.calibration, expected.calibration);
+    }
+}
+END_TEST
+
+START_TEST(a_malformed_tally_is_refused_and_changes_nothing) {
+    FIXTURE(f, 0);
+    TALLY(tally);
+    add_batch(&tally, &(batch){{0.25f, 0.75f}, {0, 1}, {1, 2}}, 2);
+    Scull__Tally *sound = NULL;
+    ck_assert_ok(sc_tally_to_proto(&tally, &f.arena, &sound));
+    Scull__Tally damaged[] = {*sound, *sound, *sound, *sound};
+    damaged[0].losses.len--;
+    damaged[1].scores.len = 0;
+    damaged[2].bins.len--;
+    damaged[3].shift = 64;
+    for (size_t i = 0; i < SC_COUNT(damaged); i++)
+        ck_assert_fails(sc_tally_merge(&tally, &damaged[i]), SC_FAILED, "malformed");
+    Scull__Metrics found = metrics_of(&tally);
+    ck_assert(found.rows == 2 && found.auc == 1 && found.logloss == 1.5);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, small_tallies_are_exact, 0, 5);
+    tcase_add_test(tests, auc_of_20_million_rows_with_ties_and_rare_clicks);
+    tcase_add_test(tests, what_is_undefined_is_nan);
+    tcase_add_loop_test(tests, any_sharing_and_order_of_merging_gives_the_same_bits, 0, 3);
+    tcase_add_test(tests, a_malformed_tally_is_refused_and_changes_nothing);
+}
