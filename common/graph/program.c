@@ -114,6 +114,22 @@ static sc_status check_input(const sc_program *program, const sc_slot_def *slot,
     return SC_OK;
 }
 
+// Counts in `claimed` the outputs that it marks as written, even if it then fails.
+static sc_status infer_outputs(sc_program *program, const sc_call *call, size_t *claimed) {
+    const sc_op *op = call->op;
+    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg); ++*claimed) {
+        sc_var *var = &program->vars.at[arg.id];
+        if (var->role != SC_TEMPORARY || var->written)
+            return sc_fail(SC_INVALID, "%s already has a value", var->name);
+        var->written = true;
+    }
+    SC_TRY(op->def->infer(call));
+    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);)
+        if (!sc_shape_valid(&program->types.at[arg.id].shape))
+            return sc_fail(SC_INVALID, "%s is too large", op->def->outputs[arg.slot].name);
+    return SC_OK;
+}
+
 static sc_status check_and_infer(sc_program *program, const sc_op *op) {
     for (int s = 0; s < SC_MAX_SLOTS; s++) {
         SC_TRY(check_arity(program, &op->def->inputs[s], op->inputs[s]));
@@ -124,17 +140,14 @@ static sc_status check_and_infer(sc_program *program, const sc_op *op) {
     SC_TRY(sc_call_bind(&call, op, program->types.at, &arena));
     for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);)
         SC_TRY(check_input(program, &op->def->inputs[arg.slot], arg.id, sc_call_dtype(&call)));
-    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);) {
-        sc_var *var = &program->vars.at[arg.id];
-        if (var->role != SC_TEMPORARY || var->written)
-            return sc_fail(SC_INVALID, "%s already has a value", var->name);
-        var->written = true;
+    size_t claimed = 0;
+    sc_status error = infer_outputs(program, &call, &claimed);
+    // No later operator may read what a refused one would have written.
+    for (sc_arg_walk arg = {op->outputs}; error && claimed > 0 && sc_next_arg(&arg); claimed--) {
+        program->vars.at[arg.id].written = false;
+        program->types.at[arg.id] = (sc_tensor){0};
     }
-    SC_TRY(op->def->infer(&call));
-    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);)
-        if (!sc_shape_valid(&program->types.at[arg.id].shape))
-            return sc_fail(SC_INVALID, "%s is too large", op->def->outputs[arg.slot].name);
-    return SC_OK;
+    return error;
 }
 
 static sc_status duplicate(sc_arena *arena, void *pointer_address, size_t count, size_t size) {

@@ -102,9 +102,29 @@ START_TEST(a_program_keeps_copies_of_what_it_is_given) {
 }
 END_TEST
 
+START_TEST(a_refused_operator_writes_nothing) {
+    PROGRAM(p);
+    declare_four(&p);
+    sc_op wrong[] = {
+        {&sc_op_mul, .inputs = {IDS(X), IDS(X)}, .outputs = {IDS(FIRST)}},
+        {&sc_op_lookup_table, .inputs = {IDS(X), IDS(KEYS)}, .outputs = {IDS(FIRST)}},
+        {&sc_op_lookup_table, .inputs = {IDS(X), IDS(KEYS)}, .outputs = {IDS(FIRST, FIRST)}},
+    };
+    static const char *const messages[] = {"Y has shape", "too large", "already has a value"};
+    for (size_t i = 0; i < SC_COUNT(wrong); i++) {
+        ck_assert_fails(sc_append_op(&p, 0, &wrong[i]), SC_INVALID, messages[i]);
+        ck_assert_fails(append_relu(&p, IDS(FIRST), IDS(SECOND)), SC_INVALID,
+                        "before it is written");
+        ck_assert(sc_shape_valid(&p.types.at[FIRST].shape));
+    }
+    ck_assert_ok(append_relu(&p, IDS(X), IDS(FIRST)));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, wrong_variables_are_refused, 0, SC_COUNT(wrong_vars));
     tcase_add_test(tests, wrong_wiring_is_refused);
     tcase_add_test(tests, the_first_error_sticks);
     tcase_add_test(tests, a_program_keeps_copies_of_what_it_is_given);
+    tcase_add_test(tests, a_refused_operator_writes_nothing);
 }
