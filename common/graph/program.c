@@ -50,6 +50,8 @@ static sc_status check_var(const sc_program *program, const sc_var *var, const s
 }
 
 sc_status sc_add_var(sc_program *program, sc_var var, const sc_tensor *type, sc_var_id *id) {
+    if (var.name && !var.name[0]) // in the stored form, that stands for no variable
+        return sc_fail(SC_INVALID, "a variable's name cannot be empty");
     if (program->vars.count == 0) {
         SC_TRY(SC_APPEND(program->types, (sc_tensor){0}));
         SC_TRY(SC_APPEND(program->vars, (sc_var){.name = ""}));

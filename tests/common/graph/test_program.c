@@ -8,6 +8,7 @@ static const struct {
     sc_tensor type;
 } wrong_vars[] = {
     {"variable w: the name is taken", {"w", SC_FEED}},
+    {"a variable's name cannot be empty", {"", SC_FEED}},
     {"variable v: the shape is not valid", {"v", SC_FEED}, {.shape = {1, {-2}}}},
     {"the shape is not valid", {"v", SC_FEED}, {.shape = {SC_MAX_RANK + 1}}},
     {"the shape is not valid", {"v", SC_FEED}, {.shape = {2, {1ll << 32, 1ll << 32}}}},
