@@ -13,6 +13,7 @@ struct sc_executor {
     const sc_program *program;
     sc_arena arena;
     sc_tensor *tensors; // by variable
+    bool *computed;     // by variable: whether an operator of this block writes it
     bool *unfed;        // by variable
     size_t unfed_count;
     sc_memory_plan memory;
@@ -44,12 +45,15 @@ static sc_status plan_step(sc_executor *executor, const sc_op *op, const sc_devi
 
     for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);) {
         sc_var_role role = executor->program->vars.at[arg.id].role;
-        bool read = role == SC_FEED || !(op->def->inputs[arg.slot].flags & SC_SLOT_TYPE_ONLY);
-        if (role != SC_TEMPORARY && read && !executor->unfed[arg.id]) {
+        bool stored = role != SC_FEED && role != SC_TEMPORARY; // so the program has its sizes
+        bool read = !stored || !(op->def->inputs[arg.slot].flags & SC_SLOT_TYPE_ONLY);
+        if (read && !executor->computed[arg.id] && !executor->unfed[arg.id]) {
             executor->unfed[arg.id] = true;
             executor->unfed_count++;
         }
     }
+    for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);)
+        executor->computed[arg.id] = true;
     return SC_OK;
 }
 
@@ -61,6 +65,7 @@ sc_status sc_executor_create(const sc_program *program, size_t block_index, sc_a
     sc_block block = sc_block_at(program, block_index);
     executor->program = program;
     SC_TRY(SC_ARENA_NEW(arena, executor->tensors, program->vars.count));
+    SC_TRY(SC_ARENA_NEW(arena, executor->computed, program->vars.count));
     SC_TRY(SC_ARENA_NEW(arena, executor->unfed, program->vars.count));
     for (sc_var_id id = 1; id < program->vars.count; id++)
         executor->tensors[id] = program->types.at[id];

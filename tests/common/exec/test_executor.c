@@ -116,9 +116,27 @@ START_TEST(threads_change_no_bit_of_a_product) {
 }
 END_TEST
 
+START_TEST(a_value_from_another_block_must_be_fed) {
+    PROGRAM(program);
+    RUNNER(r);
+    sc_builder b = {&program};
+    sc_var_id x = declare(&b, "x", SC_FEED, SC_SHAPE(1));
+    sc_var_id hidden = SC_APPLY(&b, sc_op_relu, {IDS(x)}, .name = "hidden");
+    b.block = 1;
+    sc_var_id out = SC_APPLY(&b, sc_op_add, {IDS(hidden), IDS(hidden)});
+    ck_assert_ok(b.error);
+    runner_open(&r, &program, 1, IDS(out));
+    ck_assert_fails(runner_run(&r), SC_INVALID, "hidden was not fed");
+    runner_feed(&r, hidden, sc_dense(SC_F32, SC_SHAPE(1), &(float){3}));
+    ck_assert_ok(runner_run(&r));
+    ck_assert_double_eq(element(sc_executor_fetch(r.executor, out), 0), 6);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, wrong_and_missing_feeds_are_named);
     tcase_add_test(tests, a_missing_kernel_is_found_in_planning);
     tcase_add_test(tests, reused_buffers_change_no_result);
     tcase_add_test(tests, threads_change_no_bit_of_a_product);
+    tcase_add_test(tests, a_value_from_another_block_must_be_fed);
 }
