@@ -57,6 +57,15 @@ static sc_status total_grad(backward *pass, sc_var_id var, sc_var_id *total) {
     return pass->builder.error;
 }
 
+// Updates take sparse rows, but gradient operators do not.
+static sc_status make_dense(backward *pass, sc_var_id var, sc_var_id *grad) {
+    if (pass->builder.program->types.at[*grad].kind != SC_SPARSE_ROWS)
+        return SC_OK;
+    sc_var_id terms[] = {SC_APPLY(&pass->builder, sc_op_fill_constant, {SC_ARG(var)}), *grad};
+    *grad = SC_APPLY(&pass->builder, sc_op_sum, {{SC_COUNT(terms), terms}});
+    return pass->builder.error;
+}
+
 static sc_status differentiate(backward *pass, const sc_op *op) {
     sc_grad grad = {.builder = &pass->builder, .op = op};
     bool reached = false;
@@ -66,6 +75,7 @@ static sc_status differentiate(backward *pass, const sc_op *op) {
         SC_TRY(SC_ARENA_NEW(&pass->arena, totals, op->outputs[s].count));
         for (size_t i = 0; i < op->outputs[s].count; i++) {
             SC_TRY(total_grad(pass, op->outputs[s].ids[i], &totals[i]));
+            SC_TRY(make_dense(pass, op->outputs[s].ids[i], &totals[i]));
             reached |= totals[i] != 0;
         }
         grad.output_grads[s] = (sc_args){op->outputs[s].count, totals};

@@ -107,9 +107,19 @@ START_TEST(a_loss_without_a_gradient_is_refused) {
 }
 END_TEST
 
+START_TEST(a_look_up_in_a_computed_matrix_has_a_gradient) {
+    GRAPH(g);
+    sc_var_id p = parameter(&g, SC_SHAPE(5, 1), 1);
+    sc_var_id matrix = SC_APPLY(&g.b, sc_op_mul, {IDS(p), IDS(parameter(&g, SC_SHAPE(1, 1), 3))});
+    differentiate(&g, look_up(&g, matrix, true, (int32_t[]){4, 1, 4}), (sc_args){0});
+    expect_grad(&g, p, SC_DENSE, (double[]){0, 3, 0, 0, 6});
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, dense_fan_out_is_summed);
     tcase_add_loop_test(tests, fan_out_stays_sparse_only_if_every_use_is, 0, 4);
     tcase_add_test(tests, nothing_flows_to_or_through_the_no_grad_set);
     tcase_add_test(tests, a_loss_without_a_gradient_is_refused);
+    tcase_add_test(tests, a_look_up_in_a_computed_matrix_has_a_gradient);
 }
