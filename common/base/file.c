@@ -33,9 +33,11 @@ sc_status sc_make_directories(const char *path) {
     SC_TRY(sc_path_print(&prefix, "%s/", path));
     for (char *slash = strchr(prefix.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(prefix.text, 0777) != 0 && !sc_is_directory(prefix.text)) {
+        int failure = mkdir(prefix.text, 0777) == 0 ? 0 : errno;
+        if (failure && !sc_is_directory(prefix.text)) {
             if (sc_exists(prefix.text))
                 return sc_fail(SC_INVALID, "%s is a file, not a directory", prefix.text);
+            errno = failure; // looking at the path has replaced it
             return sc_fail_errno("cannot create the directory %s", prefix.text);
         }
         *slash = '/';

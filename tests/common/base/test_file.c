@@ -105,6 +105,12 @@ START_TEST(directories_are_made_with_their_parents) {
 }
 END_TEST
 
+START_TEST(a_directory_that_cannot_be_made_gives_the_true_reason) {
+    ck_assert_int_eq(symlink("nowhere", "link"), 0);
+    ck_assert_fails(sc_make_directories("link"), SC_FAILED, "directory link: File exists");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_directory, remove_directory);
     tcase_add_test(tests, files_come_back_whole_up_to_the_limit);
@@ -112,4 +118,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_draft_that_a_crash_left_is_replaced);
     tcase_add_test(tests, a_failed_write_leaves_the_old_file);
     tcase_add_test(tests, directories_are_made_with_their_parents);
+    tcase_add_test(tests, a_directory_that_cannot_be_made_gives_the_true_reason);
 }
