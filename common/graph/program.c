@@ -116,6 +116,18 @@ static sc_status check_input(const sc_program *program, const sc_slot_def *slot,
     return SC_OK;
 }
 
+// Kernels take it that what they write overlaps no other operand.
+static sc_status check_overlap(const sc_program *program, const sc_op *op, const sc_arg_walk *arg) {
+    const sc_slot_def *slots = op->def->inputs;
+    if (!(slots[arg->slot].flags & SC_SLOT_UPDATED))
+        return SC_OK;
+    for (sc_arg_walk other = {op->inputs}; sc_next_arg(&other);)
+        if (other.id == arg->id && other.slot != arg->slot)
+            return sc_fail(SC_INVALID, "%s changes %s, which is also %s", slots[arg->slot].name,
+                           program->vars.at[arg->id].name, slots[other.slot].name);
+    return SC_OK;
+}
+
 // Counts in `claimed` the outputs that it marks as written, even if it then fails.
 static sc_status infer_outputs(sc_program *program, const sc_call *call, size_t *claimed) {
     const sc_op *op = call->op;
@@ -140,8 +152,10 @@ static sc_status check_and_infer(sc_program *program, const sc_op *op) {
     SC_DEFER(sc_arena_free) sc_arena arena = {0};
     sc_call call;
     SC_TRY(sc_call_bind(&call, op, program->types.at, &arena));
-    for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);)
+    for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);) {
         SC_TRY(check_input(program, &op->def->inputs[arg.slot], arg.id, sc_call_dtype(&call)));
+        SC_TRY(check_overlap(program, op, &arg));
+    }
     size_t claimed = 0;
     sc_status error = infer_outputs(program, &call, &claimed);
     // No later operator may read what a refused one would have written.

@@ -122,10 +122,22 @@ START_TEST(a_refused_operator_writes_nothing) {
 }
 END_TEST
 
+START_TEST(what_is_changed_in_place_fills_one_slot) {
+    PROGRAM(program);
+    sc_builder b = {&program};
+    sc_var_id w = declare(&b, "w", SC_PARAMETER, SC_SHAPE(2));
+    sc_var_id grad = declare(&b, "grad", SC_FEED, SC_SHAPE(2));
+    sc_var_id step = sc_declare(&b, (sc_var){"step", SC_FEED}, (sc_tensor){.dtype = SC_I64});
+    SC_APPLY(&b, sc_op_momentum, {IDS(w), IDS(grad), IDS(step), [SC_UPDATE_STATES] = IDS(grad)});
+    ck_assert_fails(b.error, SC_INVALID, "momentum: velocity changes grad, which is also Grad");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, wrong_variables_are_refused, 0, SC_COUNT(wrong_vars));
     tcase_add_test(tests, wrong_wiring_is_refused);
     tcase_add_test(tests, the_first_error_sticks);
     tcase_add_test(tests, a_program_keeps_copies_of_what_it_is_given);
     tcase_add_test(tests, a_refused_operator_writes_nothing);
+    tcase_add_test(tests, what_is_changed_in_place_fills_one_slot);
 }
