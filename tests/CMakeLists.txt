@@ -18,3 +18,18 @@ foreach(source ${programs})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
+
+# Each tests/cli/test_*.py runs the command. CTest shows a file with a skipped test as skipped.
+set(SCULL_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, NumPy and xxhash")
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py)
+foreach(script ${scripts})
+  string(REGEX REPLACE "test_([^/]*)\\.py$" "\\1" name ${script})
+  add_test(NAME ${name} COMMAND ${SCULL_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+                       "SCULL=$<TARGET_FILE:scull>;PYTHONDONTWRITEBYTECODE=1")
+endforeach()
+
+get_directory_property(tests TESTS)
+set(suppressions ${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT "TSAN_OPTIONS=suppressions=${suppressions}")
+set_property(TEST ${tests} PROPERTY TIMEOUT 900)

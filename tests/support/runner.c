@@ -49,7 +49,8 @@ static int32_t number_of(fake_lane *lane, uint64_t key) {
     return (int32_t)number;
 }
 
-static void prefetch(void *context, sc_var_id table, sc_tensor *rows, sc_tensor *const *indexes) {
+static void prefetch(void *context, sc_var_id table, sc_tensor *rows, sc_tensor *const *indexes,
+                     size_t count) {
     fake_lane *lane = context;
     lane->keys = take(lane->f, sc_height(rows), sizeof *lane->keys);
     lane->key_count = 0;

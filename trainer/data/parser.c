@@ -228,15 +228,10 @@ static inline sc_status parse_row(const sc_parser *parser, const sc_layout *layo
     return SC_OK;
 }
 
-static inline sc_text text_of(const sc_lane_text *text, const sc_row *row) {
-    return (sc_text){text->text + row->offset, row->length};
-}
-
 static inline void prefetch_row(const sc_lane_text *text, size_t index) {
     if (index + ROWS_AHEAD < text->count)
         __builtin_prefetch(&text->rows[text->order[index + ROWS_AHEAD]]);
-    sc_text row =
-        index < text->count ? text_of(text, &text->rows[text->order[index]]) : (sc_text){0};
+    sc_text row = index < text->count ? sc_lane_row(text, index) : (sc_text){0};
     for (size_t at = 0; row.at && at < row.length + SC_CACHE_LINE; at += SC_CACHE_LINE)
         __builtin_prefetch(row.at + at);
 }
@@ -255,7 +250,7 @@ static sc_status parse_some_rows(void *context, size_t task, const sc_worker *wo
         const sc_row *row = &text->rows[text->order[i]];
         const sc_layout *layout = &text->layouts[row->file];
         prefetch_row(text, i + ROWS_AHEAD);
-        SC_TRY_IN(parse_row(job->parser, layout, text_of(text, row), bench, job->batch, i),
+        SC_TRY_IN(parse_row(job->parser, layout, sc_lane_row(text, i), bench, job->batch, i),
                   "%s:%" PRIu64, layout->path, row->line);
     }
     return SC_OK;
@@ -279,7 +274,7 @@ sc_status sc_parse_kept(const sc_parser *parser, const sc_lane_text *text, size_
     const sc_layout *layout = &text->layouts[row->file];
     workbench *bench = &parser->benches[worker->index];
     bool plain = false;
-    SC_TRY(split_row(parser, layout, text_of(text, row), bench, &plain));
+    SC_TRY(split_row(parser, layout, sc_lane_row(text, index), bench, &plain));
     for (size_t k = 0; k < schema->keep.count; k++)
         kept[k] = bench->cells.at[layout->cells[schema->ids + schema->dense + k]];
     return SC_OK;

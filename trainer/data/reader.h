@@ -33,6 +33,11 @@ typedef struct {
     const sc_layout *layouts; // by file
 } sc_lane_text;
 
+static inline sc_text sc_lane_row(const sc_lane_text *lane, size_t index) {
+    const sc_row *row = &lane->rows[lane->order[index]];
+    return (sc_text){lane->text + row->offset, row->length};
+}
+
 typedef struct sc_reader sc_reader;
 
 // What the configuration points at must outlive the reader.

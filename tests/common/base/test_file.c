@@ -1,5 +1,4 @@
 // Files and drafts. Each test works in a new directory of its own.
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,21 +7,17 @@
 
 #include "common/base/file.h"
 #include "tests/support/fixture.h"
+#include "tests/support/scratch.h"
 
 static sc_path directory;
 
 static void enter_directory(void) {
-    const char *parent = getenv("TMPDIR");
-    ck_assert_ok(sc_path_print(&directory, "%s/scull-test-XXXXXX", parent ? parent : "/tmp"));
-    ck_assert(mkdtemp(directory.text) && chdir(directory.text) == 0);
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-    return remove(path);
+    directory = scratch_make();
+    ck_assert_int_eq(chdir(directory.text), 0);
 }
 
 static void remove_directory(void) {
-    ck_assert_int_eq(nftw(directory.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    scratch_remove(&directory);
 }
 
 static void assert_holds(const char *path, const char *text) {

@@ -1,0 +1,180 @@
+"""Daemons started by hand and by the launcher, on loopback."""
+
+import json
+import os
+import random
+import signal
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+FOREVER = ["--set", "train.epochs=1000000"]
+
+
+def free_addresses(count):
+    """Ports below the kernel's ephemeral range, where no connection lands by chance."""
+    found = []
+    while len(found) < count:
+        port = random.randrange(20000, 32000)
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        found = sorted({*found, f"127.0.0.1:{port}"})
+    return found
+
+
+class Cluster:
+    def __init__(self, scull, job, pservers, trainers):
+        self.scull = scull
+        self.addresses = free_addresses(pservers)
+        self.words = [job, "--pservers", ",".join(self.addresses), "--trainers", trainers]
+
+    def start(self, role, rank, *words, **options):
+        words = [role, *self.words, "--rank", rank, "--threads", 1, "--json", *words]
+        return self.scull.start(*words, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def launch(scull, job, out):
+    """Starts an endless job of 2 + 2 daemons, and waits until it trains."""
+    words = ["train", job, "--out", out, "--pservers", 2, "--trainers", 2, *FOREVER]
+    launcher = scull.start(*words, start_new_session=True)
+    assert "epoch 1" in launcher.stderr.readline()
+    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+    assert len(children) == 4
+    return launcher, [int(pid) for pid in children]
+
+
+@pytest.mark.parametrize("order", ["t1 t0 p1 p0", "p0 t0 p1 t1"])
+def test_c1_any_order_of_starting(scull, job, order):
+    cluster = Cluster(scull, job, 2, 2)
+    daemons = {}
+    for name in order.split():
+        time.sleep(1 if daemons else 0)
+        daemons[name] = cluster.start({"p": "pserver", "t": "trainer"}[name[0]], name[1])
+    printed = {name: scull.finish(daemon).stdout for name, daemon in daemons.items()}
+    digest = scull.train(job)["digest"]
+    assert json.loads(printed.pop("p0"))["digest"] == digest
+    assert scull.json("inspect", "runs/job")["digest"] == digest
+    assert set(printed.values()) == {""}
+
+
+def test_c2_a_trainer_never_starts(scull, job):
+    cluster = Cluster(scull, job, 1, 2)
+    trainer = cluster.start("trainer", 0)
+    pserver = cluster.start("pserver", 0, "--timeout", 4)
+    for daemon in (pserver, trainer):
+        assert "trainer 1 did not join within 4 s" in scull.finish(daemon, 1).stderr
+
+
+def test_c2_a_pserver_never_starts(scull, job):
+    cluster = Cluster(scull, job, 1, 1)
+    error = scull.finish(cluster.start("trainer", 0, "--timeout", 1), 1).stderr
+    assert f"pserver 0 at {cluster.addresses[0]} did not answer" in error
+
+
+def other_version(scull):
+    version = scull.run("--version").stdout.split()[1].encode()
+    binary = Path(scull.binary).read_bytes()
+    path = scull.write("other-scull", binary.replace(version + b"\0", b"9" + version[1:] + b"\0"))
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["--set", "train.seed=9"], "trainer 0 has another job"),
+        (["--set", "data.valid=[]"], "trainer 0 sees other data files"),
+        (["--trainers", 3], "trainer 0 expects 1 pservers and 3 trainers"),
+        (None, "trainer 0 runs version 9"),
+    ],
+)
+def test_c2_a_daemon_that_does_not_fit(scull, job, words, cause):
+    cluster = Cluster(scull, job, 1, 1)
+    options = {} if words else {"binary": other_version(scull)}
+    daemons = [cluster.start("pserver", 0), cluster.start("trainer", 0, *words or [], **options)]
+    for daemon in daemons:
+        assert cause in scull.finish(daemon, 2).stderr
+
+
+def test_c2_two_daemons_with_one_rank(scull, job):
+    cluster = Cluster(scull, job, 1, 2)
+    daemons = [
+        cluster.start("trainer", 1),
+        cluster.start("trainer", 1),
+        cluster.start("pserver", 0),
+    ]
+    for daemon in daemons:
+        assert "two daemons say that they are trainer 1" in scull.finish(daemon, 2).stderr
+
+
+def test_c2_a_port_that_another_job_has(scull, job):
+    cluster = Cluster(scull, job, 1, 1)
+    first = [cluster.start(role, 0, "--no-save", *FOREVER) for role in ("pserver", "trainer")]
+    assert "epoch 1" in first[0].stderr.readline()
+    error = scull.finish(cluster.start("pserver", 0, "--no-save"), 1).stderr
+    assert f"pserver 0: cannot listen on {cluster.addresses[0]}" in error
+    assert "another job" in scull.finish(cluster.start("trainer", 0, "--no-save"), 2).stderr
+    assert [daemon.poll() for daemon in first] == [None, None]
+
+
+def test_a_pserver_listens_on_loopback_alone(scull, job):
+    port = int(free_addresses(1)[0].split(":")[1])
+    scull.start("pserver", job, "--pservers", f"0.0.0.0:{port}", "--trainers", 1, "--rank", 0)
+
+    def listening():
+        tables = [Path("/proc/net", name) for name in ("tcp", "tcp6")]
+        rows = [line.split() for t in tables if t.exists() for line in t.read_text().splitlines()]
+        return [row[1] for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"]
+
+    wait_until(listening)
+    assert all(address.endswith(f"0100007F:{port:04X}") for address in listening())
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "term", "kill"])
+def test_c9_no_process_outlives_the_launcher(scull, job, how):
+    launcher, children = launch(scull, job, "one")
+    other, others = launch(scull, job, "other")
+    if how == "ctrl-c":
+        os.killpg(launcher.pid, signal.SIGINT)
+    else:
+        launcher.send_signal(signal.SIGTERM if how == "term" else signal.SIGKILL)
+    scull.finish(launcher, {"ctrl-c": 130, "term": 143, "kill": -9}[how])
+    wait_until(lambda: not any(map(is_running, children)))
+    assert other.poll() is None and all(map(is_running, others))
+
+
+@pytest.mark.parametrize("victim, name", [(0, "pserver 0"), (1, "pserver 1"), (3, "trainer 1")])
+def test_a_killed_daemon_fails_the_job(scull, job, victim, name):
+    launcher, children = launch(scull, job, "run")
+    os.kill(children[victim], signal.SIGKILL)
+    assert f"{name} was killed by signal 9" in scull.finish(launcher, 1).stderr
+    assert not any(map(is_running, children))
+
+
+def test_a_bad_row_is_reported_once(scull, job, clicks):
+    scull.write("bad.tsv", (clicks / "train.tsv").read_text() + "1\tshort\n")
+    words = ["--set", "data.train=bad.tsv", "--pservers", 2, "--trainers", 3]
+    assert scull.error("train", job, *words).count("bad.tsv:6001: found 2 cells") == 1
+
+
+def test_more_trainers_than_lanes(scull, job):
+    assert "train.lanes" in scull.error("train", job, "--pservers", 1, "--trainers", 6)

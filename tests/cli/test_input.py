@@ -1,0 +1,123 @@
+"""Files as people save them, and errors that say where and why."""
+
+import checkpoints
+import pytest
+
+JOB = """\
+data:
+  train: rows.csv
+  label: y
+features:
+  - {columns: [City], as: id}
+  - {columns: [age], as: bucket}
+  - {columns: [price], as: dense}
+model: {type: deepfm, dim: 2, hidden: [4]}
+"""
+ROWS = "City,age,price,y\nOslo,31,1.5,1\nNew York,7,-2,0\n,,,1\n17,2,3,0\n"
+
+
+@pytest.fixture
+def small(scull):
+    scull.write("rows.csv", ROWS)
+    return scull.write("small.yaml", JOB)
+
+
+FORMS = {
+    "tabs": ROWS.replace(",", "\t"),
+    "semicolons": ROWS.replace(",", ";"),
+    "bars": ROWS.replace(",", "|"),
+    "crlf and bom": "\ufeff" + ROWS.replace("\n", "\r\n"),
+    "blank rows, no last newline": ROWS.replace("\nOslo", "\n\n,,,\nOslo").rstrip(),
+    "spaces": ROWS.replace(",", " , "),
+    "quotes": "".join('"' + row.replace(",", '","') + '"\n' for row in ROWS.splitlines()),
+    "other order": "".join(",".join(row.split(",")[::-1]) + "\n" for row in ROWS.splitlines()),
+    "header case": ROWS.replace("City,age", "CITY,Age"),
+    "markers": ROWS.replace(",,,1", "NA,null,\\N,1"),
+    "floats": ROWS.replace("17,2,3,0", "17.0,2.0,3e0,0.0"),
+    "words": ROWS.replace(",1\n", ",Yes\n").replace(",0\n", ",false\n"),
+    "a note": ROWS.replace("\n", ',"a, ""b""\nc"\n'),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_of_a_file_train_alike(scull, small, form):
+    scull.write("form.csv", FORMS[form])
+    assert scull.train(small, data__train="form.csv")["digest"] == scull.train(small)["digest"]
+
+
+def test_keys_are_hashes_of_the_cells(scull, small):
+    cells = {"city": ["Oslo", "New York", "", "17"], "age": ["13", "5", "", "2"]}
+    keys = {checkpoints.key_of(name, text) for name, texts in cells.items() for text in texts}
+    assert set(checkpoints.load(scull.train(small)["out"])["embedding"]) == keys
+
+
+def test_columns_of_one_table_share_their_ids(scull, small):
+    scull.write("rows.csv", "a,b,y\nx,z,1\nz,x,0\n")
+    result = scull.train(small, features=[{"columns": ["a", "b"], "as": "id", "table": "T"}])
+    keys = {checkpoints.key_of("T", text) for text in "xz"}
+    assert set(checkpoints.load(result["out"])["embedding"]) == keys
+
+
+def test_predict_keeps_columns_and_needs_no_label(scull, small):
+    out = scull.train(small)["out"]
+    scull.write("new.csv", 'id;price;age;city\n"a,""b""";1.5;31;Oslo\n;;;\n')
+    scores = [f"{score:.9g}" for score in scull.scores(out, "rows.csv")]
+    assert scull.run("predict", out, "new.csv", "--keep", "id,city").stdout.splitlines() == [
+        "id,city,score",
+        f'"a,""b""",Oslo,{scores[0]}',
+        f",,{scores[2]}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows, cause",
+    [
+        (ROWS + "Rome,3\n", "rows.csv:6: found 2 cells"),
+        (ROWS + "Rome,3,4,1,9\n", "rows.csv:6: found 5 cells"),
+        (ROWS + "\nRome,3,cheap,1\n", "rows.csv:7: column price: found 'cheap'"),
+        (ROWS + "Rome,3,nan,1\n", "rows.csv:6: column price: found 'nan'"),
+        (ROWS + "Rome,3,1e40,1\n", "rows.csv:6: column price: found '1e40'"),
+        (ROWS + "Rome,old,1,1\n", "rows.csv:6: column age: found 'old'"),
+        (ROWS + "Rome,3,4,maybe\n", "rows.csv:6: column y: found 'maybe'"),
+        (ROWS + "Rome,3,4,\n", "rows.csv:6: column y: found an empty cell"),
+        (ROWS + '"Rome,3,4,1\n', "rows.csv:6: a quote opens here"),
+        (ROWS.replace("price", "prize"), "rows.csv:1: there is no column 'price'; did you mean"),
+        (ROWS.split("\n", 1)[1], "rows.csv:1: this should be the header"),
+        ("City,age,price,y\n", "small.yaml:2: data.train: the files have no rows"),
+        (ROWS.encode("utf-16"), "rows.csv is in UTF-16"),
+    ],
+)
+def test_a_wrong_file(scull, small, rows, cause):
+    scull.write("rows.csv", rows)
+    assert cause in scull.error("train", small)
+    assert not (scull.directory / "runs/small").exists()
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ("rows.csv", "none.csv", "small.yaml:2: data.train: "),
+        ("rows.csv", "'*.tsv'", "no file matches"),
+        ("label", "lable", "did you mean 'label'?"),
+        ("  label: y\n", "", "data.label"),
+        ("as: bucket", "as: buckets", "small.yaml:6: "),
+        ("[age]", "[y]", "'y' is the label"),
+        ("dim: 2", "dim: 0", "small.yaml:8: model.dim"),
+        ("dim: 2", "dim: 2, dim: 3", "small.yaml:8: "),
+        ("[4]}", "[4}", "small.yaml:8"),
+        ("model", "optimizer: {dense: {type: adam, beta: 1}}\nmodel", "did you mean 'beta1'?"),
+        ("model", "optimizer: {sparse: {lr: -1}}\nmodel", "optimizer.sparse.lr"),
+        (JOB, "", "data"),
+    ],
+)
+def test_a_wrong_job(scull, small, old, new, cause):
+    scull.write("small.yaml", JOB.replace(old, new))
+    assert cause in scull.error("train", "small.yaml")
+
+
+def test_paths_are_relative_to_where_they_are_written(scull):
+    scull.write("sub/rows.csv", ROWS)
+    scull.write("rows.csv", ROWS + "Rome,3,4,1\n")
+    job = scull.write("sub/small.yaml", JOB)
+    assert scull.train(job)["rows"] == 4
+    assert scull.train(job, data__train="rows.csv")["rows"] == 5

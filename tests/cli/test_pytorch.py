@@ -1,0 +1,101 @@
+"""Twenty steps of each model, against PyTorch from the same weights and batches."""
+
+import checkpoints
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+STEPS, BATCH, DIM = 20, 300, 4
+TOLERANCE = 1e-4
+
+
+def read_rows(path):
+    rows = [line.split("\t") for line in path.read_text().splitlines()]
+    labels = torch.tensor([float(row[0]) for row in rows])
+    dense = torch.tensor([[float(cell or 0) for cell in row[1:14]] for row in rows]).log1p()
+    keys = [[checkpoints.key_of(f"c{c + 1}", cell) for c, cell in enumerate(r[14:])] for r in rows]
+    return labels, dense, keys
+
+
+def logit_of(kind, weights, ids, dense):
+    rows = torch.nn.functional.embedding(ids, weights["embedding"], sparse=True)
+    vectors, logit = rows[:, :, :DIM], 0
+    if kind != "dnn":
+        logit += rows[:, :, -1].sum(1) + (dense @ weights["linear.weight"])[:, 0]
+    if kind in ("fm", "deepfm"):
+        logit += (vectors @ vectors.transpose(1, 2)).triu(1).sum((1, 2))
+    if kind in ("lr", "fm"):
+        return logit + weights["linear.bias"][0]
+    x = vectors.flatten(1) @ weights["hidden1.weight"] + dense @ weights["hidden1.dense_weight"]
+    x = torch.relu(x + weights["hidden1.bias"][:, 0])
+    x = torch.relu(x @ weights["hidden2.weight"] + weights["hidden2.bias"][:, 0])
+    return logit + (x @ weights["output.weight"])[:, 0] + weights["output.bias"][0]
+
+
+def compare(scull, job, clicks, kind, optimizer, make_optimizers):
+    settings = {"model__type": kind, "train": {"batch": BATCH, "lanes": 3, "shuffle": False}}
+    still = {"type": "sgd", "lr": 0}
+    first = scull.train(job, optimizer={"sparse": still, "dense": still}, **settings)
+    result = scull.train(job, optimizer=optimizer, **settings)
+    assert result["steps"] == STEPS
+
+    start = checkpoints.load(first["out"])
+    weights = {n: torch.tensor(checkpoints.matrix(r), requires_grad=True) for n, r in start.items()}
+    labels, values, keys = read_rows(clicks / "train.tsv")
+    numbers = {key: number for number, key in enumerate(sorted(start["embedding"]))}
+    ids = torch.tensor([[numbers[key] for key in row] for row in keys])
+    dense = [weight for name, weight in weights.items() if name != "embedding"]
+    optimizers = make_optimizers([weights["embedding"]], dense)
+    losses = []
+    for rows in torch.arange(STEPS * BATCH).split(BATCH):
+        logit = logit_of(kind, weights, ids[rows], values[rows])
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(logit, labels[rows])
+        loss.backward()
+        losses.append(loss.item())
+        for stepper in optimizers:
+            stepper.step()
+            stepper.zero_grad()
+
+    assert result["train"]["logloss"] == pytest.approx(np.mean(losses), abs=1e-6)
+    end = checkpoints.load(result["out"])
+    for name, weight in weights.items():
+        ours = checkpoints.matrix(end[name])
+        assert np.abs(ours - checkpoints.matrix(start[name])).max() > 10 * TOLERANCE, name
+        assert np.abs(ours - weight.detach().numpy()).max() < TOLERANCE, name
+
+
+@pytest.mark.parametrize("kind", ["lr", "fm", "dnn", "wide_deep", "deepfm"])
+def test_each_model(scull, job, clicks, kind):
+    # An eps far above rounding: with 1e-10, the sign of a gradient that cancels is a whole step.
+    sparse = {"lr": 0.05, "eps": 1e-5}
+    dense = {"lr": 0.003, "eps": 1e-6, "weight_decay": 0.01}
+    ours = {"sparse": {"type": "adagrad", **sparse}, "dense": {"type": "adam", **dense}}
+
+    def theirs(table, others):
+        return [torch.optim.Adagrad(table, **sparse), torch.optim.Adam(others, **dense)]
+
+    compare(scull, job, clicks, kind, ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "name, peer, settings",
+    [
+        ("sgd", "SGD", {"lr": 0.02, "weight_decay": 0.1}),
+        ("momentum", "SGD", {"lr": 0.01, "momentum": 0.8}),
+        ("momentum", "SGD", {"lr": 0.01, "momentum": 0.8, "nesterov": True}),
+        ("adagrad", "Adagrad", {}),
+        ("adagrad", "Adagrad", {"lr_decay": 0.1, "initial_accumulator_value": 0.1}),
+        ("adadelta", "Adadelta", {}),
+        ("rmsprop", "RMSprop", {}),
+        ("adam", "Adam", {}),
+        ("adamax", "Adamax", {}),
+    ],
+)
+def test_each_optimizer_with_its_defaults(scull, job, clicks, name, peer, settings):
+    ours = {"sparse": {"type": "sgd", "lr": 0.1}, "dense": {"type": name, **settings}}
+
+    def theirs(table, others):
+        return [torch.optim.SGD(table, lr=0.1), getattr(torch.optim, peer)(others, **settings)]
+
+    compare(scull, job, clicks, "lr", ours, theirs)
