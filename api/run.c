@@ -48,16 +48,14 @@ static sc_status check_is_ours(const sc_run *run) {
 static sc_status lock(sc_run *run) {
     sc_path path;
     SC_TRY(path_in(run, lock_name, &path));
-    SC_DEFER(sc_close) int descriptor = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor < 0)
+    run->lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    run->open = run->lock >= 0;
+    if (!run->open)
         return sc_fail_errno("cannot write in %s", run->path);
     // A file system without locks, as Lustre can be, must not keep a job from running.
-    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return sc_fail(SC_INVALID, "%s is in use by a running job; choose another --out",
                        run->path);
-    run->lock = descriptor;
-    run->locked = true;
-    descriptor = -1;
     return SC_OK;
 }
 
@@ -171,7 +169,7 @@ sc_status sc_run_claim(const char *path, const sc_plan *plan, const char *arithm
 
 void sc_run_release(sc_run *run) {
     sc_checkpoint_free(&run->finished);
-    if (!run->locked)
+    if (!run->open)
         return;
     const char *const written[] = {record_name, job_name, lock_name};
     bool void_run = run->fresh && !sc_checkpoints_discard_unfinished(run->path);
@@ -184,5 +182,5 @@ void sc_run_release(sc_run *run) {
     if (void_run && run->created)
         rmdir(run->path);
     sc_close(&run->lock);
-    run->locked = false;
+    run->open = false;
 }

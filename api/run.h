@@ -8,7 +8,7 @@
 typedef struct {
     const char *path;
     int lock;
-    bool locked;
+    bool open;              // whether `lock` is
     bool created, fresh;    // whether we made the directory, and its files
     sc_checkpoint finished; // has a manifest if the job is done
 } sc_run;

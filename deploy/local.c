@@ -61,15 +61,11 @@ static void start_grace(launcher *l) {
         uv_timer_start(&l->grace, on_grace_over, GRACE_MS, 0);
 }
 
-static void stop(launcher *l) {
-    signal_all(l, SIGTERM);
-    start_grace(l);
-}
-
 static void on_signal(uv_signal_t *handle, int number) {
     launcher *l = launcher_of(handle);
     l->exit_status = 128 + number;
-    stop(l);
+    signal_all(l, SIGTERM);
+    start_grace(l);
 }
 
 static void on_child_exit(uv_process_t *process, int64_t status, int signal_number) {
@@ -87,7 +83,7 @@ static void on_child_exit(uv_process_t *process, int64_t status, int signal_numb
     if (l->exit_status == 0 || c == l->children)
         l->exit_status = status == SC_INVALID ? SC_INVALID : SC_FAILED;
     if (c == l->children || l->listening < l->launch->pservers)
-        stop(l);
+        signal_all(l, SIGKILL);
     start_grace(l);
 }
 
@@ -178,7 +174,7 @@ static void on_port(uv_stream_t *pipe, ssize_t size, const uv_buf_t *buffer) {
     l->listening++;
     l->error = spawn_ready(l);
     if (l->error)
-        stop(l);
+        signal_all(l, SIGKILL);
 }
 
 static void close_handle(uv_handle_t *handle, void *unused) {
@@ -194,7 +190,7 @@ static void supervise(launcher *l) {
     }
     l->error = spawn_ready(l);
     if (l->error)
-        stop(l);
+        signal_all(l, SIGKILL);
     if (l->running > 0)
         uv_run(&l->loop, UV_RUN_DEFAULT);
     uv_walk(&l->loop, close_handle, NULL);

@@ -23,10 +23,10 @@ static const char *field_name(const sc_store *store, const sc_held *held, size_t
 }
 
 // The digest is a sum over rows, so that their order and placement do not matter.
-static sc_status check_and_digest(saver *s, const Scull__Section *section, size_t width) {
+static sc_status check_and_digest(saver *s, const char *name, const Scull__Section *section,
+                                  size_t width) {
     size_t key_bytes = section->keyed ? sizeof(uint64_t) : 0;
     size_t row_bytes = key_bytes + width * sizeof(float);
-    const char *name = section->fields[0]->variable;
     uint64_t stream = sc_random_stream(0, name);
     for (size_t i = 0; i < section->rows.len / row_bytes; i++) {
         const uint8_t *row = section->rows.data + i * row_bytes;
@@ -55,7 +55,7 @@ static sc_status save_section(saver *s, const sc_held *held, size_t first, size_
         field->width = held->fields.at[f].width;
         width += field->width;
     }
-    SC_TRY(check_and_digest(s, &section, width));
+    SC_TRY(check_and_digest(s, field_name(s->store, held, first), &section, width));
     return sc_records_write(&s->writer, &section.base);
 }
 

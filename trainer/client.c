@@ -76,15 +76,20 @@ typedef struct {
     size_t rows;
 } portion;
 
+static const sc_merged_keys *shard_keys(const sc_client *client, size_t share, uint32_t server,
+                                        size_t index) {
+    uint32_t shards = client->placement->shards_per_server;
+    return sc_wants_merged(client->wants, client->active[share], index / shards,
+                           server * shards + (uint32_t)(index % shards));
+}
+
 static portion portion_of(const sc_client *client, size_t share, uint32_t server, size_t index) {
     const sc_placement *placement = client->placement;
     const sc_piece *piece = &placement->pieces.at[placement->holdings[server].first + index];
     if (index >= sc_shard_pieces(placement))
         return (portion){piece, 0, NULL, piece->rows};
-    size_t table = index / placement->shards_per_server;
-    const sc_merged_keys *merged =
-        sc_wants_merged(client->wants, client->active[share], table, piece->shard);
-    return (portion){piece, table, merged, merged->keys.count};
+    const sc_merged_keys *merged = shard_keys(client, share, server, index);
+    return (portion){piece, index / placement->shards_per_server, merged, merged->keys.count};
 }
 
 static size_t value_bytes(portion p) {
@@ -117,10 +122,10 @@ static sc_status pull_from(sc_client *client, uint32_t server, bool read_only) {
                       &pull->n_shares));
     for (size_t s = 0; s < pull->n_shares; s++) {
         for (size_t i = 0; i < pull->shares[s]->n_pieces; i++) {
-            portion wanted = portion_of(client, s, server, i);
+            const sc_merged_keys *wanted = shard_keys(client, s, server, i);
             ProtobufCBinaryData *keys = &pull->shares[s]->pieces[i];
-            SC_TRY(sc_mail_bytes(mail, wanted.rows * sizeof(uint64_t), keys));
-            memcpy(keys->data, wanted.merged->keys.at, keys->len);
+            SC_TRY(sc_mail_bytes(mail, wanted->keys.count * sizeof(uint64_t), keys));
+            memcpy(keys->data, wanted->keys.at, keys->len);
         }
     }
     sc_node_send(client->node, &mail);

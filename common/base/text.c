@@ -14,7 +14,7 @@ enum {
 };
 
 static char lower(char c) {
-    return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
 bool sc_text_alike(sc_text a, sc_text b) {

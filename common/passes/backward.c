@@ -114,7 +114,7 @@ sc_status sc_append_backward(sc_program *program, sc_var_id loss, sc_args no_gra
     SC_TRY(pass.builder.error);
     SC_TRY(SC_APPEND(pass.contributions, (contribution){loss, ones}));
     for (size_t i = forward_ops; i-- > 0;)
-        SC_TRY(differentiate(&pass, sc_block_at(program, 0).at[i]));
+        SC_TRY(differentiate(&pass, program->blocks.at[0].at[i]));
 
     for (sc_var_id id = 1; id < forward_vars; id++) {
         sc_var_id grad = 0;

@@ -68,6 +68,6 @@ sc_status sc_append_optimize(sc_program *program, const sc_param_grads *grads,
     for (size_t i = 0; i < grads->count; i++)
         update_parameter(&pass, grads->at[i], optimizers);
     for (size_t i = 0; i < earlier_ops; i++)
-        update_statistics(&pass, sc_block_at(program, 0).at[i]);
+        update_statistics(&pass, program->blocks.at[0].at[i]);
     return pass.builder.error;
 }

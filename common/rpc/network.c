@@ -110,14 +110,16 @@ static void say_farewell(sc_stream *stream, sc_status outcome) {
     Scull__Leave leave = SCULL__LEAVE__INIT;
     if (outcome) {
         leave.status = outcome->code;
-        leave.error = strncat(text, outcome->message, sizeof text - 1);
+        snprintf(text, sizeof text, "%s", outcome->message);
+        leave.error = text;
     }
     Scull__Message message = SCULL__MESSAGE__INIT;
     message.protocol = SC_PROTOCOL;
     message.body_case = SCULL__MESSAGE__BODY_LEAVE;
     message.leave = &leave;
     // If this cannot be sent, the peer finds the stream closed, and says that we were lost.
-    SC_DEFER(sc_status_free) sc_status unsent = sc_stream_send(stream, &message.base);
+    sc_status unsent = sc_stream_send(stream, &message.base);
+    sc_status_free(&unsent);
     sc_stream_close(stream);
 }
 
@@ -135,10 +137,10 @@ bool sc_network_leave(sc_network *network, sc_status outcome) {
 static sc_phrase describe(const sc_network *network, size_t node) {
     sc_address address = sc_node_address(&network->config.post.cluster, node);
     sc_phrase phrase = sc_address_text(address);
-    if (address.role == SCULL__ROLE__PSERVER) {
-        strcat(phrase.text, " at ");
-        strncat(phrase.text, network->config.pservers[address.rank], sizeof phrase.text / 2);
-    }
+    size_t used = strlen(phrase.text);
+    if (address.role == SCULL__ROLE__PSERVER)
+        snprintf(phrase.text + used, sizeof phrase.text - used, " at %s",
+                 network->config.pservers[address.rank]);
     return phrase;
 }
 

@@ -40,7 +40,8 @@ START_TEST(fills_have_their_distributions) {
         assert_near("a moment", total / COUNT, moment(_i, power),
                     moment(_i, 2 * power) - pow(moment(_i, power), 2));
     }
-    for (double x = -3; x <= 3; x += 0.25) {
+    for (int quarters = -12; quarters <= 12; quarters++) {
+        double x = quarters / 4.0;
         double below = 0;
         for (size_t i = 0; i < COUNT; i++)
             below += values[i] < x * spread;

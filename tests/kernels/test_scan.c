@@ -15,7 +15,7 @@ static size_t plain_scan(line l, uint32_t *ends, bool *plain) {
     for (uint32_t i = 0; i < l.length; i++) {
         if (l.text[i] == l.separator)
             ends[cells++] = i;
-        else if (memchr("\". \t", l.text[i], 4))
+        else if (l.text[i] && strchr("\". \t", l.text[i]))
             *plain = false;
     }
     ends[cells++] = l.length;
@@ -46,7 +46,7 @@ static void check_line(fixture *f, line l, size_t limit) {
 static char *blank_line(fixture *f, size_t length, char separator) {
     char *text = memset(take(f, length + SC_SCAN_SLACK, 1), 'x', length);
     for (size_t i = 0; i < SC_SCAN_SLACK; i++)
-        text[length + i] = i % 2 ? '"' : separator;
+        text[length + i] = (char)(i % 2 ? '"' : separator);
     return text;
 }
 

@@ -61,7 +61,7 @@ static float *row_of(cluster *c, uint64_t key, bool create) {
 
 static uint64_t save(const cluster *c, const sc_plan *plan, const char *run, uint64_t steps) {
     Scull__Part parts[MOST_SERVERS];
-    Scull__Part *listed[] = {&parts[0], &parts[1], &parts[2]};
+    Scull__Part *listed[MOST_SERVERS];
     Scull__Summary summary = SCULL__SUMMARY__INIT;
     Scull__Metrics metrics = SCULL__METRICS__INIT;
     Scull__Manifest manifest = SCULL__MANIFEST__INIT;
@@ -71,7 +71,8 @@ static uint64_t save(const cluster *c, const sc_plan *plan, const char *run, uin
     manifest.model = plan->stored;
     manifest.parts = listed;
     for (size_t rank = 0; rank < c->placement.servers; rank++) {
-        ck_assert_ok(sc_store_save(&c->stores[rank], run, steps, listed[manifest.n_parts++]));
+        listed[manifest.n_parts++] = &parts[rank];
+        ck_assert_ok(sc_store_save(&c->stores[rank], run, steps, &parts[rank]));
         summary.digest += parts[rank].digest;
     }
     ck_assert_ok(sc_manifest_write(run, &manifest));

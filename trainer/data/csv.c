@@ -104,5 +104,5 @@ char sc_csv_guess_separator(sc_text row, size_t cells) {
     bool padded = false;
     for (size_t i = 1; i < row.length; i++)
         padded |= row.at[i] == '\t' && row.at[i - 1] == best;
-    return tabs > 1 && !padded ? '\t' : best;
+    return (char)(tabs > 1 && !padded ? '\t' : best);
 }

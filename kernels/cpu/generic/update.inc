@@ -84,8 +84,10 @@ static void adadelta(const sc_update *u) {
 // 1 - beta^step, by multiplication alone, which rounds alike on every machine.
 static double bias_correction(double beta, int64_t step) {
     double power = 1;
-    for (; step > 0; step /= 2, beta *= beta)
+    for (; step > 0; step /= 2) {
         power *= step % 2 ? beta : 1;
+        beta *= beta;
+    }
     return 1 - power;
 }
 

@@ -63,7 +63,7 @@ START_TEST(numbers_round_as_strtod_does) {
             if (i < digits)
                 *next++ = (char)('0' + draw_below(&f, 10));
         }
-        strcpy(next, (const char *[]){"", "", "", "e-7", "E+12"}[draw_below(&f, 5)]);
+        sprintf(next, "%s", (const char *[]){"", "", "", "e-7", "E+12"}[draw_below(&f, 5)]);
         double found = NAN;
         double expected = strtod(text, NULL);
         require(sc_parse_number(bare(&f, text), &found) && !memcmp(&found, &expected, sizeof found),

@@ -11,7 +11,7 @@ static const struct {
     {"a variable's name cannot be empty", {"", SC_FEED}},
     {"variable v: the shape is not valid", {"v", SC_FEED}, {.shape = {1, {-2}}}},
     {"the shape is not valid", {"v", SC_FEED}, {.shape = {SC_MAX_RANK + 1}}},
-    {"the shape is not valid", {"v", SC_FEED}, {.shape = {2, {1ll << 32, 1ll << 32}}}},
+    {"the shape is not valid", {"v", SC_FEED}, {.shape = {2, {1LL << 32, 1LL << 32}}}},
     {"the shape is not valid", {"v", SC_FEED}, {.shape = {1, {2}}, .lod = {3}}},
     {"cannot store dense of shape [?, 2]", {"v", SC_PARAMETER}, {.shape = {2, {SC_ANY, 2}}}},
     {"cannot store dense of shape [0]", {"v", SC_STATISTIC}, {.shape = {1, {0}}}},
@@ -41,7 +41,7 @@ enum { X = 1, KEYS, FIRST, SECOND };
 static void declare_four(sc_program *program) {
     sc_builder b = {program};
     declare(&b, "x", SC_FEED, SC_SHAPE(4, 2));
-    sc_declare(&b, (sc_var){"keys", SC_FEED}, sc_dense(SC_U64, SC_SHAPE(1ll << 48), NULL));
+    sc_declare(&b, (sc_var){"keys", SC_FEED}, sc_dense(SC_U64, SC_SHAPE(1LL << 48), NULL));
     sc_declare(&b, (sc_var){"first"}, (sc_tensor){0});
     sc_declare(&b, (sc_var){"second"}, (sc_tensor){0});
     ck_assert_ok(b.error);
@@ -97,7 +97,7 @@ START_TEST(a_program_keeps_copies_of_what_it_is_given) {
     ck_assert_ok(b.error);
     name[0] = 'T';
     axis = input = 0;
-    const sc_op *op = sc_block_at(&program, 0).at[0];
+    const sc_op *op = program.blocks.at[0].at[0];
     ck_assert(sc_find_var(&program, "total") == total && sc_find_var(&program, name) == 0);
     ck_assert(op->attrs[0].ints[0] == 1 && sc_arg(op->inputs[0]) == X);
 }

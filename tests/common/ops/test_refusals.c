@@ -86,7 +86,7 @@ START_TEST(each_slot_is_checked) {
     build_case(&op_cases[_i], &built);
     sc_program *program = &built.program;
     for (size_t i = 0, count = sc_block_at(program, 0).count; i < count; i++) {
-        const sc_op *op = sc_block_at(program, 0).at[i];
+        const sc_op *op = program->blocks.at[0].at[i];
         for (sc_arg_walk arg = {op->inputs}; sc_find_op(op->def->name) && sc_next_arg(&arg);) {
             const sc_slot_def *slot = &op->def->inputs[arg.slot];
             sc_tensor other_dtype = program->types.at[arg.id];
