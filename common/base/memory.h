@@ -11,6 +11,27 @@ static inline size_t sc_round_up(size_t value, size_t multiple) {
     return (value + multiple - 1) / multiple * multiple;
 }
 
+// Asks for memory that will soon be used. GCC drops a call to a function that only prefetches,
+// unless something in it is volatile.
+static inline void sc_prefetch_line(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
+// The number of turns depends on `size` alone, so it is predicted. `size` is not 0.
+static inline void sc_prefetch(const void *start, size_t size) {
+    for (size_t at = 0; at < size - 1; at += SC_CACHE_LINE)
+        sc_prefetch_line((const char *)start + at);
+    sc_prefetch_line((const char *)start + size - 1);
+}
+
+// The same for memory that is needed later, and would crowd the first-level cache until then.
+static inline void sc_prefetch_far(const void *start, size_t size) {
+    for (size_t at = 0; at < size + SC_CACHE_LINE - 1; at += SC_CACHE_LINE)
+        __builtin_prefetch((const char *)start + at, 0, 2);
+    __asm__ volatile("");
+}
+
 // Points `pointer` at `count` zeroed elements.
 #define SC_NEW(pointer, count) sc_new(&(pointer), (count), sizeof *(pointer))
 SC_MUST_USE sc_status sc_new(void *pointer_address, size_t count, size_t size);
@@ -44,8 +65,7 @@ typedef SC_ARRAY(char) sc_bytes;
 SC_MUST_USE sc_status sc_grow(void *pointer_address, size_t *capacity, size_t kept, size_t needed,
                               size_t size);
 
-// Zeroed memory straight from the kernel, in huge pages where it is large enough: tables are read
-// at random, and with small pages most of those reads also miss the TLB.
+// Zeroed memory straight from the kernel, in huge pages where it is large enough.
 typedef struct {
     void *data;
     size_t size;

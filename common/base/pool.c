@@ -163,8 +163,9 @@ static void announce(sc_pool *pool, loop *opened) {
         pthread_cond_broadcast(&pool->wake);
 }
 
-static void close_loop(loop *closed, const sc_worker *worker) {
+static sc_status finish_loop(loop *closed, const sc_worker *worker) {
     sc_pool *pool = worker->pool;
+    work_on(closed, worker);
     lock(pool);
     loop **link = &pool->open;
     while (*link != closed)
@@ -182,6 +183,18 @@ static void close_loop(loop *closed, const sc_worker *worker) {
         }
         relax(spins);
     }
+    return closed->error;
+}
+
+static void open_loop(loop *opened, const sc_worker *worker, size_t count) {
+    opened->range_count = SC_MIN(SC_MIN(count, (size_t)worker->count), MAX_RANGES);
+    for (size_t r = 0; r < opened->range_count; r++) {
+        atomic_init(&opened->ranges[r].next, count * r / opened->range_count);
+        opened->ranges[r].end = count * (r + 1) / opened->range_count;
+    }
+    atomic_init(&opened->helpers, 0);
+    opened->error = SC_OK;
+    announce(worker->pool, opened);
 }
 
 sc_status sc_parallel_for(const sc_worker *worker, size_t count, sc_task task, void *context) {
@@ -191,15 +204,39 @@ sc_status sc_parallel_for(const sc_worker *worker, size_t count, sc_task task, v
         return SC_OK;
     }
     loop current = {.task = task, .context = context};
-    current.range_count = SC_MIN(SC_MIN(count, (size_t)worker->count), MAX_RANGES);
-    for (size_t r = 0; r < current.range_count; r++) {
-        atomic_init(&current.ranges[r].next, count * r / current.range_count);
-        current.ranges[r].end = count * (r + 1) / current.range_count;
-    }
-    announce(worker->pool, &current);
-    work_on(&current, worker);
-    close_loop(&current, worker);
-    return current.error;
+    open_loop(&current, worker, count);
+    return finish_loop(&current, worker);
+}
+
+struct sc_errand {
+    loop loop;
+    const sc_worker *owner;
+    bool started;
+};
+
+sc_status sc_errand_create(const sc_worker *owner, sc_task task, void *context,
+                           sc_errand **errand) {
+    SC_TRY(SC_NEW(*errand, 1));
+    **errand = (sc_errand){{.task = task, .context = context}, owner};
+    return SC_OK;
+}
+
+void sc_errand_destroy(sc_errand **errand) {
+    sc_status outcome = *errand ? sc_errand_finish(*errand) : SC_OK;
+    sc_status_free(&outcome);
+    sc_free(errand);
+}
+
+void sc_errand_start(sc_errand *errand) {
+    errand->started = true;
+    open_loop(&errand->loop, errand->owner, 1);
+}
+
+sc_status sc_errand_finish(sc_errand *errand) {
+    if (!errand->started)
+        return SC_OK;
+    errand->started = false;
+    return finish_loop(&errand->loop, errand->owner);
 }
 
 static sc_status start_threads(sc_pool *pool, int threads) {

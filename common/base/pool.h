@@ -32,3 +32,18 @@ const sc_worker *sc_pool_owner(const sc_pool *pool);
 // workers join; while it waits for that loop, its worker runs nothing else.
 SC_MUST_USE sc_status sc_parallel_for(const sc_worker *worker, size_t count, sc_task task,
                                       void *context);
+
+// One task that an idle worker runs while the pool's owner gets on with other things. Only the
+// owner calls these functions.
+typedef struct sc_errand sc_errand;
+
+SC_MUST_USE sc_status sc_errand_create(const sc_worker *owner, sc_task task, void *context,
+                                       sc_errand **errand);
+
+// Finishes it first.
+void sc_errand_destroy(sc_errand **errand);
+
+void sc_errand_start(sc_errand *errand);
+
+// If it was started: runs it, or helps with its loops, until it has ended, and gives its outcome.
+SC_MUST_USE sc_status sc_errand_finish(sc_errand *errand);

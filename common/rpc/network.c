@@ -1,5 +1,7 @@
 #include "common/rpc/network.h"
 
+#include <stdio.h>
+
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/memory.h"

@@ -64,6 +64,35 @@ START_TEST(idle_workers_join_outer_and_inner_loops) {
 }
 END_TEST
 
+static sc_status meet_then_fail(void *context, size_t index, const sc_worker *worker) {
+    SC_TRY(sc_parallel_for(worker, (size_t)worker->count, meet, context));
+    return sc_fail(SC_INVALID, "the errand's own error");
+}
+
+START_TEST(an_errand_runs_once_beside_loops_and_its_owner_helps_it_finish) {
+    enum { ROUNDS = 20 };
+    int threads = thread_counts[_i];
+    POOL(pool, threads);
+    meeting m = {0};
+    pthread_barrier_init(&m.barrier, NULL, (unsigned)threads);
+    sc_errand *errand = NULL;
+    ck_assert_ok(sc_errand_create(sc_pool_owner(pool), meet_then_fail, &m, &errand));
+    for (int round = 1; round < ROUNDS; round++) {
+        int runs[7] = {0};
+        sc_errand_start(errand);
+        ck_assert_ok(sc_parallel_for(sc_pool_owner(pool), SC_COUNT(runs), count_run, runs));
+        ck_assert_fails(sc_errand_finish(errand), SC_INVALID, "the errand's own error");
+        ck_assert_ok(sc_errand_finish(errand));
+        ck_assert(runs[0] == 1 && runs[6] == 1);
+    }
+    sc_errand_start(errand);
+    sc_errand_destroy(&errand);
+    pthread_barrier_destroy(&m.barrier);
+    for (int i = 0; i < threads; i++)
+        ck_assert_int_eq(m.tasks[i], ROUNDS);
+}
+END_TEST
+
 enum { FAN = 5, DEPTH = 3, LEAVES = FAN * FAN * FAN };
 
 typedef struct branch {
@@ -140,6 +169,8 @@ START_TEST(the_lowest_error_wins) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, an_errand_runs_once_beside_loops_and_its_owner_helps_it_finish, 0,
+                        SC_COUNT(thread_counts));
     const int counts = SC_COUNT(thread_counts);
     tcase_add_loop_test(tests, each_task_runs_once, 0, counts);
     tcase_add_loop_test(tests, idle_workers_join_outer_and_inner_loops, 0, counts);

@@ -1,5 +1,6 @@
 // Strict numbers, and the phrases that messages are made of.
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/support/fixture.h"
