@@ -41,14 +41,20 @@ scull_add_protos(scull_proto proto/checkpoint.proto proto/program.proto proto/se
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      api/*.c common/*.c deploy/*.c kernels/*.c pserver/*.c trainer/*.c)
-set(avx2_sources ${sources})
-list(FILTER avx2_sources INCLUDE REGEX "_avx2\\.c$")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(${avx2_sources} PROPERTIES
-                              COMPILE_OPTIONS "-mavx2;-mfma;-mbmi;-mbmi2")
-else()
-  list(REMOVE_ITEM sources ${avx2_sources})
-endif()
+
+# A file's suffix names its instruction set. kernels/cpu/cpu.c picks among them at run time.
+set(avx2_options -mavx2 -mfma -mbmi -mbmi2 -mtune=haswell)
+set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                   -mprefer-vector-width=512)
+foreach(level avx2 avx512)
+  set(level_sources ${sources})
+  list(FILTER level_sources INCLUDE REGEX "_${level}\\.c$")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(${level_sources} PROPERTIES COMPILE_OPTIONS "${${level}_options}")
+  else()
+    list(REMOVE_ITEM sources ${level_sources})
+  endif()
+endforeach()
 
 add_library(scull_core STATIC ${sources})
 target_include_directories(scull_core PUBLIC ${PROJECT_SOURCE_DIR})

@@ -32,9 +32,6 @@ void sc_model_close(sc_model *model) {
 
 // The kernels that the run used, where this machine has them, so that its scores repeat exactly.
 static sc_cpu_level level_of(const sc_model *model) {
-    for (sc_cpu_level level = sc_cpu_best_level(); level > SC_CPU_PORTABLE; level--)
-        if (strcmp(sc_cpu_open(level).arithmetic, model->checkpoint.manifest->arithmetic) == 0)
-            return level;
     bool portable = strncmp(model->checkpoint.manifest->arithmetic, "portable", 8) == 0;
     return portable ? SC_CPU_PORTABLE : sc_cpu_best_level();
 }

@@ -22,6 +22,13 @@ typedef struct {
     size_t outer, length, inner;
 } sc_axis;
 
+// Such a tensor, whose vector [o, f] starts row index[o, f] of a table with rows of `stride`.
+typedef struct {
+    sc_axis axis;
+    const uint32_t *index;
+    size_t stride;
+} sc_indexed;
+
 typedef enum {
     SC_POOL_SUM,
     SC_POOL_MEAN,
@@ -93,6 +100,11 @@ typedef struct {
     // y[i] is drawn from (stream, first + i).
     void (*uniform)(size_t n, uint64_t stream, uint64_t first, double bound, void *y);
     void (*gaussian)(size_t n, uint64_t stream, uint64_t first, double stddev, void *y);
+    // The same for rows that lie anywhere: addresses[r][i] is drawn from (streams[r], i).
+    void (*uniform_rows)(size_t rows, size_t width, const uint64_t *streams, double bound,
+                         void *const *addresses);
+    void (*gaussian_rows)(size_t rows, size_t width, const uint64_t *streams, double stddev,
+                          void *const *addresses);
 
     bool (*all_finite)(size_t n, const void *x);
     double (*sum_squares)(size_t n, const void *x);
@@ -105,6 +117,13 @@ typedef struct {
     // y[outer] is the sum of the dot products of all pairs among `length` vectors of `inner`.
     void (*pairwise)(sc_axis axis, const void *x, void *y);
     void (*pairwise_grad)(sc_axis axis, const void *x, const void *dy, void *dx);
+
+    // sum_axis and pairwise on rows that are never gathered. Their gradients add to a table's.
+    void (*sum_indexed)(const sc_indexed *x, const void *table, void *y);
+    void (*sum_indexed_grad)(const sc_indexed *x, const void *dy, void *dtable);
+    void (*pairwise_indexed)(const sc_indexed *x, const void *table, void *y);
+    void (*pairwise_indexed_grad)(const sc_indexed *x, const void *table, const void *dy,
+                                  void *dtable);
 
     void (*pool)(const sc_sequences *sequences, const void *x, void *y);
     void (*pool_grad)(const sc_sequences *sequences, const void *x, const void *dy, void *dx);

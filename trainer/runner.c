@@ -9,6 +9,7 @@
 typedef struct {
     sc_batch *batches; // by lane
     sc_wants wants;
+    double progress;
 } stage;
 
 struct sc_runner {
@@ -22,13 +23,16 @@ struct sc_runner {
     sc_var_id ids, dense, label, score, loss;
     stage stages[2];
     stage *pulled, *next;
-    bool prepared;
+    sc_errand *preparation;                    // of `next`
+    enum { STALE, PREPARING, PREPARED } state; // of `next`
     uint64_t step, random;
 };
 
 static uint32_t lane_count(const sc_runner *runner) {
     return runner->team.lanes.count;
 }
+
+static sc_status prepare_stage(void *context, size_t unused, const sc_worker *worker);
 
 static sc_status find_vars(sc_runner *runner) {
     const sc_program *program = runner->config.program;
@@ -65,13 +69,14 @@ sc_status sc_runner_create(const sc_runner_config *config, sc_node *node, sc_run
     sc_reader_config reading = {config->files, &runner->schema, lanes,
                                 config->training && config->job->train.shuffle};
     SC_TRY(sc_reader_create(&reading, &runner->reader));
-    SC_TRY(
-        sc_parser_create(&runner->schema, engine->cpu.scan, engine->owner->count, &runner->parser));
+    SC_TRY(sc_parser_create(&runner->schema, engine->cpu.input, engine->owner->count,
+                            &runner->parser));
     SC_TRY(sc_client_create(config->program, &runner->team, engine, node, &runner->client));
     for (stage *s = runner->stages; s < runner->stages + 2; s++) {
         SC_TRY(SC_NEW(s->batches, lanes.count));
         SC_TRY(sc_wants_init(&runner->team, &s->wants));
     }
+    SC_TRY(sc_errand_create(engine->owner, prepare_stage, runner, &runner->preparation));
     SC_TRY(SC_NEW(runner->executors, lanes.count));
     sc_args fetches = {2, (sc_var_id[]){runner->score, runner->loss}};
     for (uint32_t lane = 0; lane < lanes.count; lane++)
@@ -84,6 +89,7 @@ void sc_runner_destroy(sc_runner **destroyed) {
     sc_runner *runner = *destroyed;
     if (!runner)
         return;
+    sc_errand_destroy(&runner->preparation);
     for (uint32_t lane = 0; runner->executors && lane < lane_count(runner); lane++)
         sc_executor_destroy(&runner->executors[lane]);
     sc_free(&runner->executors);
@@ -101,9 +107,11 @@ void sc_runner_destroy(sc_runner **destroyed) {
     sc_free(destroyed);
 }
 
-void sc_runner_rewind(sc_runner *runner, uint64_t epoch) {
+sc_status sc_runner_rewind(sc_runner *runner, uint64_t epoch) {
+    runner->state = STALE;
+    SC_TRY(sc_errand_finish(runner->preparation));
     sc_reader_rewind(runner->reader, epoch);
-    runner->prepared = false;
+    return SC_OK;
 }
 
 // The tasks are the lanes, and after them the streams' reading ahead.
@@ -118,27 +126,31 @@ static sc_status prepare_lane(void *context, size_t task, const sc_worker *worke
     runner->next->wants.rows[lane] = batch->rows;
     sc_ids ids = {batch->keys.at, batch->rows * runner->schema.ids};
     for (size_t table = 0; table < runner->config.placement->tables.count; table++)
-        SC_TRY(sc_wants_list(&runner->next->wants, lane, table, &ids, 1,
-                             sc_engine_scratch(runner->config.engine, worker)));
+        SC_TRY(sc_wants_list(&runner->next->wants, lane, table, &ids, 1, runner->config.engine,
+                             worker));
     return SC_OK;
 }
 
+static sc_status prepare_stage(void *context, size_t unused, const sc_worker *worker) {
+    sc_runner *runner = context;
+    SC_TRY(sc_reader_advance(runner->reader, worker));
+    SC_TRY(sc_parallel_for(worker, lane_count(runner) + sc_reader_streams(runner->reader),
+                           prepare_lane, runner));
+    runner->next->progress = sc_reader_progress(runner->reader);
+    return sc_wants_merge(&runner->next->wants, runner->config.engine, worker);
+}
+
 sc_status sc_runner_prepare(sc_runner *runner, size_t *rows) {
-    const sc_engine *engine = runner->config.engine;
-    if (!runner->prepared) {
-        SC_TRY(sc_reader_advance(runner->reader, engine->owner));
-        SC_TRY(sc_parallel_for(engine->owner,
-                               lane_count(runner) + sc_reader_streams(runner->reader), prepare_lane,
-                               runner));
-        SC_TRY(sc_wants_merge(&runner->next->wants, engine));
-        runner->prepared = true;
-    }
+    if (runner->state == STALE)
+        sc_errand_start(runner->preparation);
+    runner->state = PREPARED;
+    SC_TRY(sc_errand_finish(runner->preparation));
     *rows = sc_wants_rows(&runner->next->wants, (sc_lanes){0, lane_count(runner)});
     return SC_OK;
 }
 
 bool sc_runner_prepared(const sc_runner *runner) {
-    return runner->prepared;
+    return runner->state == PREPARED;
 }
 
 sc_status sc_runner_pull(sc_runner *runner, uint64_t step) {
@@ -147,8 +159,11 @@ sc_status sc_runner_pull(sc_runner *runner, uint64_t step) {
     stage *used = runner->pulled;
     runner->pulled = runner->next;
     runner->next = used;
-    runner->prepared = false;
     runner->step = step;
+    // Columns to keep are read from the text, which preparing the next step would replace.
+    runner->state = runner->schema.keep.count > 0 ? STALE : PREPARING;
+    if (runner->state == PREPARING)
+        sc_errand_start(runner->preparation);
     return sc_client_pull(runner->client, &runner->pulled->wants, step, !runner->config.training);
 }
 
@@ -209,11 +224,12 @@ sc_status sc_runner_emit(sc_runner *runner, sc_score_sink sink, void *context) {
     SC_DEFER(sc_free) sc_text *kept = NULL;
     SC_TRY(SC_NEW(kept, runner->schema.keep.count));
     for (uint32_t lane = 0; lane < lane_count(runner); lane++) {
-        sc_lane_text text = sc_reader_lane(runner->reader, lane);
-        for (size_t row = 0; row < text.count; row++) {
-            if (runner->schema.keep.count > 0)
+        for (size_t row = 0; row < runner->pulled->batches[lane].rows; row++) {
+            if (runner->schema.keep.count > 0) {
+                sc_lane_text text = sc_reader_lane(runner->reader, lane);
                 SC_TRY(
                     sc_parse_kept(runner->parser, &text, row, runner->config.engine->owner, kept));
+            }
             SC_TRY(sink(context, fetch(runner, lane, runner->score)[row], kept));
         }
     }
@@ -221,5 +237,5 @@ sc_status sc_runner_emit(sc_runner *runner, sc_score_sink sink, void *context) {
 }
 
 double sc_runner_progress(const sc_runner *runner) {
-    return sc_reader_progress(runner->reader);
+    return runner->pulled->progress;
 }

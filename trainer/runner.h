@@ -1,5 +1,6 @@
 // Takes a trainer's lanes through a list of files with one program, a step at a time: read and
-// parse, pull, compute and, in training, push. The next step can be prepared while a pull is out.
+// parse, pull, compute and, in training, push. From each pull on, an idle worker prepares
+// the next step.
 #pragma once
 
 #include "common/metrics/tally.h"
@@ -25,7 +26,7 @@ SC_MUST_USE sc_status sc_runner_create(const sc_runner_config *config, sc_node *
                                        sc_runner **runner);
 void sc_runner_destroy(sc_runner **runner);
 
-void sc_runner_rewind(sc_runner *runner, uint64_t epoch);
+SC_MUST_USE sc_status sc_runner_rewind(sc_runner *runner, uint64_t epoch);
 
 // Reads and parses the rows for the next pull, unless that is done, and tells how many they are.
 SC_MUST_USE sc_status sc_runner_prepare(sc_runner *runner, size_t *rows);
@@ -43,7 +44,8 @@ SC_MUST_USE sc_status sc_runner_compute(sc_runner *runner, sc_tally *tally);
 // Gets a row's score and the cells of the columns to keep.
 typedef sc_status (*sc_score_sink)(void *context, float score, const sc_text *kept);
 
-// Hands over the rows just computed, in order. Nothing may have been prepared since their pull.
+// Hands over the rows just computed, in order. With columns to keep, nothing may have been
+// prepared since their pull.
 SC_MUST_USE sc_status sc_runner_emit(sc_runner *runner, sc_score_sink sink, void *context);
 
 // An estimate of the share of the epoch that has been read.

@@ -45,6 +45,5 @@ sc_status sc_scorer_create(const sc_scorer_config *config, const sc_post *post, 
     SC_TRY(sc_node_init(&s->node, &ops, post));
     s->config = *config;
     SC_TRY(sc_runner_create(&config->runner, &s->node, &s->runner));
-    sc_runner_rewind(s->runner, 0);
-    return SC_OK;
+    return sc_runner_rewind(s->runner, 0);
 }

@@ -21,10 +21,10 @@ static sc_runner *runner_of(const trainer *t) {
     return t->phase == VALIDATING ? t->valid : t->train;
 }
 
-static void start_epoch(trainer *t) {
-    sc_runner_rewind(t->train, t->epoch++);
+static sc_status start_epoch(trainer *t) {
     t->epoch_over = false;
     t->phase = TRAINING;
+    return sc_runner_rewind(t->train, t->epoch++);
 }
 
 static sc_status hand_in(sc_tally *tally, sc_mail *mail, Scull__Tally **message) {
@@ -50,15 +50,13 @@ static sc_status report(trainer *t) {
     sc_node_send(&t->node, &mail);
 
     t->phase = last ? WAITING : TRAINING;
-    if (t->epoch_over && !last)
-        start_epoch(t);
-    return SC_OK;
+    return t->epoch_over && !last ? start_epoch(t) : SC_OK;
 }
 
-static void start_validation(trainer *t) {
-    sc_runner_rewind(t->valid, 0);
+static sc_status start_validation(trainer *t) {
     t->validated_steps = t->steps;
     t->phase = VALIDATING;
+    return sc_runner_rewind(t->valid, 0);
 }
 
 static sc_status end_epoch(trainer *t) {
@@ -68,8 +66,7 @@ static sc_status end_epoch(trainer *t) {
     bool due = t->job->train.eval_every_steps == 0 || t->epoch == (uint64_t)t->job->train.epochs;
     if (!t->valid || !due || t->validated_steps == t->steps)
         return report(t);
-    start_validation(t);
-    return SC_OK;
+    return start_validation(t);
 }
 
 static sc_status tell_progress(trainer *t) {
@@ -104,7 +101,7 @@ static sc_status on_values(trainer *t, sc_mail **mail) {
     t->rows += step_rows;
     uint64_t every = (uint64_t)t->job->train.eval_every_steps;
     if (every > 0 && t->steps % every == 0)
-        start_validation(t);
+        SC_TRY(start_validation(t));
     return tell_progress(t);
 }
 
@@ -115,16 +112,13 @@ static sc_status receive(sc_node *node, sc_mail **mail) {
     if (kind == SCULL__MESSAGE__BODY_VALUES && t->pulling)
         return on_values(t, mail);
     if (kind == SCULL__MESSAGE__BODY_START && ordered && t->epoch == 0)
-        start_epoch(t);
-    else if (kind == SCULL__MESSAGE__BODY_FINISH && ordered)
-        node->done = true;
-    else
-        return sc_unexpected(*mail, "it is out of turn");
-    return SC_OK;
+        return start_epoch(t);
+    node->done = kind == SCULL__MESSAGE__BODY_FINISH && ordered;
+    return node->done ? SC_OK : sc_unexpected(*mail, "it is out of turn");
 }
 
-// Pulls wait for this moment, when the push before them has left. While a pull is out, the rows
-// for the next one are read and parsed.
+// Pulls wait for this moment, when the push before them has left. While a pull is out, this
+// thread helps to prepare the next one.
 static sc_status idle(sc_node *node, bool *worked) {
     trainer *t = (trainer *)node;
     if (t->phase == WAITING || (t->pulling && sc_runner_prepared(runner_of(t))))

@@ -49,10 +49,12 @@ typedef struct {
 // Lists a lane's keys of a table, from the feeds that are looked up in it. Workers may do
 // different lanes at once.
 SC_MUST_USE sc_status sc_wants_list(sc_wants *wants, uint32_t lane, size_t table,
-                                    const sc_ids *feeds, size_t feed_count, sc_scratch *scratch);
+                                    const sc_ids *feeds, size_t feed_count, const sc_engine *engine,
+                                    const sc_worker *worker);
 
 // Call it once every lane has its rows and keys.
-SC_MUST_USE sc_status sc_wants_merge(sc_wants *wants, const sc_engine *engine);
+SC_MUST_USE sc_status sc_wants_merge(sc_wants *wants, const sc_engine *engine,
+                                     const sc_worker *worker);
 
 size_t sc_wants_rows(const sc_wants *wants, sc_lanes lanes);
 

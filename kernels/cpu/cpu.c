@@ -5,10 +5,14 @@
 
 #include "kernels/cpu/levels.h"
 
-const char *const sc_cpu_level_names[SC_CPU_LEVELS] = {"portable", "avx2"};
+const char *const sc_cpu_level_names[SC_CPU_LEVELS] = {"portable", "avx2", "avx512"};
 
 bool sc_cpu_supports(sc_cpu_level level) {
 #if defined(__x86_64__)
+    if (level == SC_CPU_AVX512)
+        return sc_cpu_supports(SC_CPU_AVX2) && __builtin_cpu_supports("avx512f") &&
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512vl");
     if (level == SC_CPU_AVX2)
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
@@ -17,7 +21,10 @@ bool sc_cpu_supports(sc_cpu_level level) {
 }
 
 sc_cpu_level sc_cpu_best_level(void) {
-    return sc_cpu_supports(SC_CPU_AVX2) ? SC_CPU_AVX2 : SC_CPU_PORTABLE;
+    sc_cpu_level level = SC_CPU_LEVELS - 1;
+    while (!sc_cpu_supports(level))
+        level--;
+    return level;
 }
 
 sc_cpu sc_cpu_open(sc_cpu_level level) {
@@ -25,9 +32,11 @@ sc_cpu sc_cpu_open(sc_cpu_level level) {
     openblas_set_num_threads(1);
 #if defined(__x86_64__)
     if (level == SC_CPU_AVX2)
-        return (sc_cpu){&sc_math_f32_avx2, &sc_math_f64_portable, sc_scan_avx2, true, "avx2"};
+        return (sc_cpu){&sc_math_f32_avx2, &sc_math_f64_portable, &sc_input_avx2, true, "fma"};
+    if (level == SC_CPU_AVX512)
+        return (sc_cpu){&sc_math_f32_avx512, &sc_math_f64_portable, &sc_input_avx512, true, "fma"};
 #endif
-    sc_cpu cpu = {&sc_math_f32_portable, &sc_math_f64_portable, sc_scan_portable,
+    sc_cpu cpu = {&sc_math_f32_portable, &sc_math_f64_portable, &sc_input_portable,
                   openblas_get_parallel() != OPENBLAS_SEQUENTIAL, ""};
     snprintf(cpu.arithmetic, sizeof cpu.arithmetic, "%s/%s", sc_cpu_level_names[level],
              openblas_get_corename());

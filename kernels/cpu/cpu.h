@@ -3,13 +3,14 @@
 
 #include <stdbool.h>
 
+#include "kernels/input.h"
 #include "kernels/math.h"
-#include "kernels/scan.h"
 
-// The levels round alike everywhere but in matrix products.
+// The vector levels round alike. The portable one differs from them in matrix products alone.
 typedef enum {
     SC_CPU_PORTABLE,
     SC_CPU_AVX2,
+    SC_CPU_AVX512,
     SC_CPU_LEVELS,
 } sc_cpu_level;
 
@@ -17,10 +18,10 @@ extern const char *const sc_cpu_level_names[SC_CPU_LEVELS];
 
 typedef struct {
     const sc_math *f32, *f64;
-    sc_scan scan;
+    const sc_input *input;
     // False with OpenBLAS's serial build, which has no locks around its buffers.
     bool thread_safe;
-    // Equal in two processes if their results are: "avx2", or "portable/" and OpenBLAS's core.
+    // Equal in two processes if their results are: "fma", or "portable/" and OpenBLAS's core.
     char arithmetic[48];
 } sc_cpu;
 

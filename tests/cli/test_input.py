@@ -1,5 +1,7 @@
 """Files as people save them, and errors that say where and why."""
 
+import random
+
 import checkpoints
 import pytest
 
@@ -49,6 +51,26 @@ def test_keys_are_hashes_of_the_cells(scull, small):
     cells = {"city": ["Oslo", "New York", "", "17"], "age": ["13", "5", "", "2"]}
     keys = {checkpoints.key_of(name, text) for name, texts in cells.items() for text in texts}
     assert set(checkpoints.load(scull.train(small)["out"])["embedding"]) == keys
+
+
+@pytest.mark.parametrize("kernels", ["best", "portable"])
+def test_keys_of_seeded_cells_in_a_wide_file(scull, small, kernels):
+    draw = random.Random(1)
+    odd = ["NA", "null", "nul", "\\N", "3.0", "-3.0", "3.5", " a b ", "é", "N"]
+    cells = odd + ["".join(draw.choices("0123abNn", k=k)) for k in range(20) for _ in range(5)]
+    names = [f"c{n}" for n in range(1, 71)]
+    rows = [draw.choices(cells, k=len(names)) for _ in range(150)]
+    lines = [",".join([*row, "1"]) for row in rows]
+    scull.write("rows.csv", "\n".join([",".join([*names, "y"]), *lines]))
+    features = [{"columns": "c1..c70", "as": "id"}]
+    result = scull.train(small, features=features, train__kernels=kernels)
+
+    def canonical(cell):
+        return "" if cell in ("NA", "null", "\\N") else cell.strip().removesuffix(".0")
+
+    pairs = {pair for row in rows for pair in zip(names, map(canonical, row), strict=True)}
+    keys = {checkpoints.key_of(*pair) for pair in pairs}
+    assert set(checkpoints.load(result["out"])["embedding"]) == keys
 
 
 def test_columns_of_one_table_share_their_ids(scull, small):

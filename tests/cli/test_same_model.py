@@ -1,5 +1,7 @@
 """One job gives one model, whatever it runs on."""
 
+from pathlib import Path
+
 import pytest
 
 EVERY_OPTION = {
@@ -33,6 +35,20 @@ def learnt(result):
 def test_t1_every_option_gives_one_digest_on_any_shape(scull, job):
     results = [learnt(scull.train(job, *shape, **EVERY_OPTION)) for shape in SHAPES]
     assert results == [results[0]] * len(SHAPES)
+
+
+def test_vector_kernels_round_alike(scull, job):
+    if "avx512vl" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this CPU has no AVX-512")
+    narrow, wide = (scull.train(job, train__kernels=k, **EVERY_OPTION) for k in ("avx2", "avx512"))
+    assert learnt(narrow) == learnt(wide)
+
+
+def test_portable_kernels_give_one_digest_and_nearly_the_same_model(scull, job, clicks):
+    one, other = (scull.train(job, *shape, train__kernels="portable") for shape in SHAPES[1::2])
+    assert learnt(one) == learnt(other)
+    assert scull.json("eval", one["out"], clicks / "valid.tsv") == one["valid"]
+    assert one["valid"] == pytest.approx(scull.train(job)["valid"], abs=1e-3)
 
 
 def test_every_option_changes_the_model(scull, job):

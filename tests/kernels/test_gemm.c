@@ -38,7 +38,7 @@ static void check_product(uint64_t seed, sc_cpu_level level, sc_dtype dtype) {
     FIXTURE(f, seed);
     sc_gemm p = {.transpose_a = seed & 1, .transpose_b = seed & 2};
     p.m = draw_size(&f, 70);
-    p.n = draw_size(&f, 70);
+    p.n = draw_size(&f, 170);
     p.k = draw_size(&f, 800);
     matrix a = draw_matrix(&f, dtype, p.m, p.k, p.transpose_a);
     matrix b = draw_matrix(&f, dtype, p.k, p.n, p.transpose_b);

@@ -92,6 +92,30 @@ START_TEST(fills_do_not_depend_on_cuts_level_or_precision) {
 }
 END_TEST
 
+START_TEST(rows_are_drawn_as_fills_are) {
+    enum { ROWS = 37 };
+    FIXTURE(f, 5);
+    uint64_t streams[ROWS];
+    void *rows[ROWS];
+    FOR_EACH_LEVEL (level) {
+        const sc_math *math = sc_cpu_open(level).f32;
+        for (size_t width = 1; width < 20; width++) {
+            for (size_t r = 0; r < ROWS; r++) {
+                streams[r] = draw_bits(&f);
+                rows[r] = take(&f, width + 1, sizeof(float));
+            }
+            (_i ? math->gaussian_rows : math->uniform_rows)(ROWS, width, streams, 0.5, rows);
+            for (size_t r = 0; r < ROWS; r++) {
+                float expected[21] = {0};
+                fill_of(math, _i)(width, streams[r], 0, 0.5, expected);
+                require(!memcmp(rows[r], expected, (width + 1) * sizeof(float)), "row %zu differs",
+                        r);
+            }
+        }
+    }
+}
+END_TEST
+
 START_TEST(dropout_drops_its_rate_and_keeps_the_mean) {
     FIXTURE(f, 4);
     float *values = draw_tensor(&f, SC_F32, SC_SHAPE(COUNT), 3, 3).data;
@@ -106,6 +130,7 @@ START_TEST(dropout_drops_its_rate_and_keeps_the_mean) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, rows_are_drawn_as_fills_are, 0, 2);
     tcase_add_loop_test(tests, fills_have_their_distributions, 0, 2);
     tcase_add_loop_test(tests, neighbours_and_streams_are_unrelated, 0, 2);
     tcase_add_loop_test(tests, fills_do_not_depend_on_cuts_level_or_precision, 0, 2);

@@ -1,32 +1,55 @@
 #include "trainer/data/parser.h"
 
-#include <float.h>
 #include <inttypes.h>
 
+#include "trainer/data/cells.h"
 #include "trainer/data/csv.h"
-#include "trainer/data/keys.h"
 
+// Rows are parsed a block at a time: each is cut into cells, then the kernels take all the block's
+// usual cells at once, and cells.h takes the rest.
 enum {
     TASK_ROWS = 64,
-    ROWS_AHEAD = 4, // a shuffled row is a cache miss, so it is asked for early
-    SMALL_COUNTS = 4096,
+    BLOCK_ROWS = 16, // whole vectors, so no kernel writes into the next block
+    ROWS_AHEAD = 16, // a shuffled row is a cache miss, so it is asked for early
+    SMALL_COUNTS = 16384,
 };
 
-// One worker's space for the cells of a row.
+// A row without quotes. Column c is the bytes after bounds[c] and before bounds[c + 1].
 typedef struct {
-    _Alignas(SC_CACHE_LINE) SC_ARRAY(uint32_t) ends;
-    SC_ARRAY(sc_text) cells;
-    sc_bytes unquoted;
+    const char *text;
+    uint32_t *bounds;
+    const sc_layout *layout;
+    uint64_t line;
+} cut_row;
+
+// The cells of one kind of feature, row after row, as the kernels take them.
+typedef struct {
+    size_t first, per_row; // among the schema's features
+    uint64_t *words;
+    uint32_t *lengths;
+} picked;
+
+// One worker's space.
+typedef struct {
+    _Alignas(SC_CACHE_LINE) sc_arena arena; // for the block's bounds, and rows that had quotes
+    cut_row rows[BLOCK_ROWS];
+    size_t count;
+    picked ids, dense;
+    uint32_t *numbers, *left;
 } workbench;
 
 struct sc_parser {
     const sc_schema *schema;
-    sc_scan scan;
-    uint64_t missing_lengths; // bit n is set if some marker has n bytes, modulo 64
-    bool digits_can_be_missing;
+    const sc_input *kernels;
+    sc_arena arena;
+    sc_sieve markers;
+    uint32_t small_counts; // below which a count's value is in the table
+    uint64_t *seeds;       // by id of a block
+    uint32_t *offsets;     // by dense value of a block: its half of the table
+    bool has_buckets;
     workbench *benches;
     int workers;
-    float log1p_of[SMALL_COUNTS];
+    float table[2 * SMALL_COUNTS]; // counts as they are, then by log1p
 };
 
 void sc_batch_free(sc_batch *batch) {
@@ -36,23 +59,52 @@ void sc_batch_free(sc_batch *batch) {
     *batch = (sc_batch){0};
 }
 
-sc_status sc_parser_create(const sc_schema *schema, sc_scan scan, int workers,
+static void learn_markers(sc_parser *parser, sc_names markers) {
+    parser->small_counts = SMALL_COUNTS;
+    for (size_t i = 0; i < markers.count; i++) {
+        size_t length = strlen(markers.at[i]);
+        parser->markers.lengths |= UINT64_C(1) << length % 64;
+        parser->markers.initials |= UINT64_C(1) << (markers.at[i][0] & 63);
+        if (length > 0 && strspn(markers.at[i], "0123456789") == length)
+            parser->small_counts = 0;
+    }
+}
+
+static sc_status equip(sc_parser *parser, workbench *bench) {
+    const sc_schema *schema = parser->schema;
+    size_t cells = BLOCK_ROWS * SC_MAX(schema->ids, schema->dense) + SC_INPUT_SLACK;
+    bench->ids = (picked){0, schema->ids};
+    bench->dense = (picked){schema->ids, schema->dense};
+    SC_TRY(SC_ARENA_NEW(&parser->arena, bench->ids.words, cells));
+    SC_TRY(SC_ARENA_NEW(&parser->arena, bench->ids.lengths, cells));
+    SC_TRY(SC_ARENA_NEW(&parser->arena, bench->dense.words, cells));
+    SC_TRY(SC_ARENA_NEW(&parser->arena, bench->dense.lengths, cells));
+    SC_TRY(SC_ARENA_NEW(&parser->arena, bench->numbers, cells));
+    return SC_ARENA_NEW(&parser->arena, bench->left, cells);
+}
+
+sc_status sc_parser_create(const sc_schema *schema, const sc_input *kernels, int workers,
                            sc_parser **created) {
     SC_TRY(SC_NEW(*created, 1));
     sc_parser *parser = *created;
     parser->schema = schema;
-    parser->scan = scan;
-    sc_names missing = schema->job->data.missing;
-    for (size_t i = 0; i < missing.count; i++) {
-        size_t length = strlen(missing.at[i]);
-        parser->missing_lengths |= UINT64_C(1) << length % 64;
-        parser->digits_can_be_missing |=
-            length > 0 && strspn(missing.at[i], "0123456789") == length;
+    parser->kernels = kernels;
+    learn_markers(parser, schema->job->data.missing);
+    SC_TRY(SC_ARENA_NEW(&parser->arena, parser->seeds, BLOCK_ROWS * schema->ids + SC_INPUT_SLACK));
+    SC_TRY(SC_ARENA_NEW(&parser->arena, parser->offsets, BLOCK_ROWS * schema->dense));
+    for (size_t i = 0; i < BLOCK_ROWS * schema->ids; i++) {
+        parser->seeds[i] = schema->features[i % schema->ids].seed;
+        parser->has_buckets |= schema->features[i % schema->ids].bucket;
     }
-    for (int i = 0; i < SMALL_COUNTS; i++)
-        parser->log1p_of[i] = (float)log1p(i);
-    SC_TRY(SC_NEW(parser->benches, workers));
-    parser->workers = workers;
+    for (size_t i = 0; i < BLOCK_ROWS * schema->dense; i++)
+        parser->offsets[i] = schema->features[schema->ids + i % schema->dense].log1p * SMALL_COUNTS;
+    for (int i = 0; i < SMALL_COUNTS; i++) {
+        parser->table[i] = (float)i;
+        parser->table[SMALL_COUNTS + i] = (float)log1p(i);
+    }
+    SC_TRY(SC_ARENA_NEW(&parser->arena, parser->benches, workers));
+    for (; parser->workers < workers; parser->workers++)
+        SC_TRY(equip(parser, &parser->benches[parser->workers]));
     return SC_OK;
 }
 
@@ -60,180 +112,123 @@ void sc_parser_destroy(sc_parser **destroyed) {
     sc_parser *parser = *destroyed;
     if (!parser)
         return;
-    for (int i = 0; i < parser->workers; i++) {
-        sc_free(&parser->benches[i].ends);
-        sc_free(&parser->benches[i].cells);
-        sc_free(&parser->benches[i].unquoted);
-    }
-    sc_free(&parser->benches);
+    for (int i = 0; i < parser->workers; i++)
+        sc_arena_free(&parser->benches[i].arena);
+    sc_arena_free(&parser->arena);
     sc_free(destroyed);
 }
 
-static sc_status wrong_cell_count(const sc_layout *layout, sc_text row, workbench *bench) {
+static inline sc_text cell_at(const cut_row *row, uint32_t column) {
+    uint32_t start = row->bounds[column] + 1;
+    return (sc_text){row->text + start, row->bounds[column + (size_t)1] - start};
+}
+
+static sc_status locate(sc_status error, const cut_row *row) {
+    return error ? sc_wrap(error, "%s:%" PRIu64, row->layout->path, row->line) : SC_OK;
+}
+
+// Splits a row with regard for quotes, and writes it again without them.
+static sc_status rewrite_row(sc_text text, sc_arena *arena, cut_row *row) {
+    const sc_layout *layout = row->layout;
+    sc_text *cells = sc_arena_take(arena, layout->cell_count * sizeof *cells);
+    char *unquoted = sc_arena_take(arena, text.length);
+    char *joined = sc_arena_take(arena, text.length + SC_INPUT_SLACK);
+    if (!cells || !unquoted || !joined)
+        return sc_out_of_memory();
     size_t count = 0;
-    SC_TRY(SC_RESERVE(bench->unquoted, row.length));
-    SC_TRY(sc_csv_split(row, layout->separator, 0, bench->unquoted.at, NULL, &count));
-    return sc_fail(SC_INVALID, "found %zu cell%s in %s; expected %u, as in %s", count,
-                   count == 1 ? "" : "s", sc_quote(row).text, layout->cell_count,
-                   layout->has_header ? "the header" : "data.columns");
-}
-
-// Fills the bench's cells, each with eight readable bytes from its start.
-static inline sc_status split_row(const sc_parser *parser, const sc_layout *layout, sc_text row,
-                                  workbench *bench, bool *plain) {
-    SC_TRY(SC_RESERVE(bench->ends, layout->cell_count + SC_SCAN_SLACK + 8));
-    SC_TRY(SC_RESERVE(bench->cells, layout->cell_count));
-    const uint32_t *ends = bench->ends.at;
-    sc_text *cells = bench->cells.at;
-    size_t count = parser->scan(row.at, (uint32_t)row.length, layout->separator, layout->cell_count,
-                                bench->ends.at, plain);
-    // A scan that stops early has not seen whether the rest has quotes.
-    if ((!*plain || count > layout->cell_count) && memchr(row.at, '"', row.length)) {
-        *plain = false;
-        SC_TRY(SC_RESERVE(bench->unquoted, row.length + sizeof(uint64_t)));
-        SC_TRY(sc_csv_split(row, layout->separator, layout->cell_count, bench->unquoted.at, cells,
-                            &count));
-        return count == layout->cell_count ? SC_OK : wrong_cell_count(layout, row, bench);
-    }
+    SC_TRY(sc_csv_split(text, layout->separator, layout->cell_count, unquoted, cells, &count));
     if (count != layout->cell_count)
-        return wrong_cell_count(layout, row, bench);
-    cells[0] = (sc_text){row.at, ends[0]};
-    for (size_t c = 1; c < count; c++)
-        cells[c] = (sc_text){row.at + ends[c - 1] + 1, ends[c] - ends[c - 1] - 1};
-    for (size_t c = 0; !*plain && c < count; c++)
-        cells[c] = sc_text_trim(cells[c]);
+        return sc_fail(SC_INVALID, "found %zu cell%s in %s; expected %u, as in %s", count,
+                       count == 1 ? "" : "s", sc_quote(text).text, layout->cell_count,
+                       layout->has_header ? "the header" : "data.columns");
+    for (size_t c = 0; c < count; c++) {
+        uint32_t start = row->bounds[c] + 1;
+        memcpy(joined + start, cells[c].at, cells[c].length);
+        row->bounds[c + 1] = start + (uint32_t)cells[c].length;
+    }
+    row->text = joined;
     return SC_OK;
 }
 
-static bool is_among(sc_text cell, sc_names texts) {
-    for (size_t i = 0; i < texts.count; i++)
-        if (sc_text_equal(cell, sc_text_of(texts.at[i])))
-            return true;
-    return false;
-}
-
-static inline bool is_marker(const sc_parser *parser, sc_text cell) {
-    return (parser->missing_lengths >> cell.length % 64 & 1) &&
-           is_among(cell, parser->schema->job->data.missing);
-}
-
-static sc_status bad_cell(const char *column, sc_text cell, const char *expected) {
-    return sc_fail(SC_INVALID, "column %s: found %s; expected %s", column,
-                   cell.length ? sc_quote(cell).text : "an empty cell", expected);
-}
-
-static sc_status parse_label(const sc_parser *parser, sc_text cell, float *label) {
-    static const char *const words[] = {"0", "1", "-1", "+1", "no", "yes", "false", "true"};
-    const sc_job *job = parser->schema->job;
-    if (cell.length == 1 && (cell.at[0] | 1) == '1' && job->data.positive.count == 0) {
-        *label = (float)(cell.at[0] & 1);
+static inline sc_status cut(const sc_parser *parser, const sc_lane_text *lane, size_t index,
+                            sc_arena *arena, cut_row *row) {
+    const sc_row *found = &lane->rows[lane->order[index]];
+    const sc_layout *layout = &lane->layouts[found->file];
+    sc_text text = sc_lane_row(lane, index);
+    size_t room = 1 + layout->cell_count + SC_INPUT_SLACK;
+    *row =
+        (cut_row){text.at, sc_arena_take(arena, room * sizeof *row->bounds), layout, found->line};
+    if (!row->bounds)
+        return sc_out_of_memory();
+    row->bounds[0] = UINT32_MAX;
+    bool quoted = false;
+    size_t count = parser->kernels->scan(text.at, found->length, layout->separator,
+                                         layout->cell_count, row->bounds + 1, &quoted);
+    if (count == layout->cell_count && !quoted)
         return SC_OK;
-    }
-    sc_text canonical = sc_canonical_id(cell);
-    if (job->data.positive.count > 0) {
-        *label = is_among(cell, job->data.positive) || is_among(canonical, job->data.positive);
-        bool absent = *label == 0 && (cell.length == 0 || is_marker(parser, canonical));
-        return absent ? bad_cell(job->data.label, cell, "a label") : SC_OK;
-    }
-    for (size_t i = 0; i < SC_COUNT(words); i++) {
-        *label = (float)(i % 2);
-        if (sc_text_alike(canonical, sc_text_of(words[i])))
-            return SC_OK;
-    }
-    double number = 0;
-    if (sc_parse_number(cell, &number) && (number == 0 || fabs(number) == 1)) {
-        *label = number > 0;
-        return SC_OK;
-    }
-    return bad_cell(job->data.label, cell,
-                    "1/0, 1/-1, yes/no or true/false, or else a list in data.label.positive");
+    return locate(rewrite_row(text, arena, row), row);
 }
 
-// Leaves `number` at NaN for a missing value.
-static sc_status parse_number(const sc_parser *parser, const sc_feature *feature, sc_text cell,
-                              double *number) {
-    *number = NAN;
-    if (cell.length == 0 || is_marker(parser, sc_canonical_id(cell)))
-        return SC_OK;
-    if (!sc_parse_number(cell, number) || fabs(*number) > FLT_MAX)
-        return bad_cell(feature->column, cell,
-                        "a finite number such as -1.5, or one of the markers in data.missing");
-    return SC_OK;
-}
-
-// Reads up to eight digits at once, without a branch on how many. An empty cell is 0.
-static inline bool parse_count(sc_text cell, uint32_t *count) {
-    uint64_t word = 0;
-    memcpy(&word, cell.at, sizeof word);
-    unsigned half_shift = 4 * (8 - (unsigned)SC_MIN(cell.length, 8));
-    word = (word ^ 0x3030303030303030u) << half_shift << half_shift;
-    bool all_digits = !((word | (word + 0x7676767676767676u)) & 0x8080808080808080u);
-    word = (word * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ffu;
-    word = (word * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffffu;
-    *count = (uint32_t)(word * (1 + (10000ull << 32)) >> 32);
-    return all_digits & (cell.length <= 8);
-}
-
-static inline sc_status parse_dense(const sc_parser *parser, const sc_feature *feature,
-                                    sc_text cell, float *value) {
-    uint32_t count = 0;
-    if (parse_count(cell, &count) && count < SMALL_COUNTS && !parser->digits_can_be_missing) {
-        *value = feature->log1p ? parser->log1p_of[count] : (float)count;
-        return SC_OK;
-    }
-    double number = 0;
-    SC_TRY(parse_number(parser, feature, cell, &number));
-    if (isnan(number) || number == 0)
-        *value = 0;
-    else
-        *value = (float)(feature->log1p ? copysign(log1p(fabs(number)), number) : number);
-    return SC_OK;
-}
-
-static sc_status parse_bucket(const sc_parser *parser, const sc_feature *feature, sc_text cell,
-                              uint64_t *key) {
-    double number = 0;
-    SC_TRY(parse_number(parser, feature, cell, &number));
-    *key = isnan(number) ? sc_key((sc_text){"", 0}, feature->seed)
-                         : sc_integer_key(sc_bucket(number), feature->seed);
-    return SC_OK;
-}
-
-static inline sc_status parse_row(const sc_parser *parser, const sc_layout *layout, sc_text row,
-                                  workbench *bench, sc_batch *batch, size_t index) {
-    const sc_schema *schema = parser->schema;
-    bool plain = false;
-    SC_TRY(split_row(parser, layout, row, bench, &plain));
-    const sc_text *cells = bench->cells.at;
-    batch->labels.at[index] = 0;
-    if (schema->labelled)
-        SC_TRY(parse_label(parser, cells[layout->label], &batch->labels.at[index]));
-
-    const sc_feature *feature = schema->features;
-    const uint32_t *column = layout->cells;
-    uint64_t *key = batch->keys.at + index * schema->ids;
-    for (const uint64_t *end = key + schema->ids; key < end; key++, feature++) {
-        sc_text cell = cells[*column++];
-        if (feature->bucket) {
-            SC_TRY(parse_bucket(parser, feature, cell, key));
-            continue;
+static inline sc_cells pick(const workbench *bench, picked into) {
+    uint64_t *restrict words = into.words;
+    uint32_t *restrict lengths = into.lengths;
+    for (size_t r = 0; r < bench->count; r++, words += into.per_row, lengths += into.per_row) {
+        const cut_row row = bench->rows[r];
+        const uint32_t *columns = row.layout->cells + into.first;
+#pragma GCC unroll 2
+        for (size_t f = 0; f < into.per_row; f++) {
+            sc_text cell = cell_at(&row, columns[f]);
+            memcpy(&words[f], cell.at, sizeof *words);
+            lengths[f] = (uint32_t)cell.length;
         }
-        cell = plain ? cell : sc_canonical_id(cell);
-        cell.length = is_marker(parser, cell) ? 0 : cell.length;
-        *key = sc_key(cell, feature->seed);
     }
-    float *value = batch->dense.at + index * schema->dense;
-    for (const float *end = value + schema->dense; value < end; value++, feature++)
-        SC_TRY(parse_dense(parser, feature, cells[*column++], value));
+    return (sc_cells){bench->count * into.per_row, into.words, into.lengths};
+}
+
+static sc_status parse_key(const sc_schema *schema, const cut_row *row, size_t feature,
+                           uint64_t *key) {
+    sc_text cell = cell_at(row, row->layout->cells[feature]);
+    return locate(sc_parse_key(schema, &schema->features[feature], cell, key), row);
+}
+
+static sc_status parse_keys(const sc_parser *parser, workbench *bench, uint64_t *keys) {
+    const sc_schema *schema = parser->schema;
+    uint32_t ids = (uint32_t)schema->ids;
+    sc_cells cells = pick(bench, bench->ids);
+    size_t leftovers =
+        parser->kernels->hash(&cells, parser->seeds, parser->markers, keys, bench->left);
+    for (const uint32_t *i = bench->left; i < bench->left + leftovers; i++)
+        if (!schema->features[*i % ids].bucket)
+            SC_TRY(parse_key(schema, &bench->rows[*i / ids], *i % ids, &keys[*i]));
+    for (size_t f = 0; parser->has_buckets && f < ids; f++)
+        for (size_t r = 0; schema->features[f].bucket && r < bench->count; r++)
+            SC_TRY(parse_key(schema, &bench->rows[r], f, &keys[r * ids + f]));
+    return SC_OK;
+}
+
+static sc_status parse_values(const sc_parser *parser, workbench *bench, float *values) {
+    const sc_schema *schema = parser->schema;
+    uint32_t dense = (uint32_t)schema->dense;
+    sc_cells cells = pick(bench, bench->dense);
+    size_t leftovers =
+        parser->kernels->count(&cells, parser->small_counts, bench->numbers, bench->left);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < cells.count; i++)
+        values[i] = parser->table[parser->offsets[i] + bench->numbers[i]];
+    for (const uint32_t *i = bench->left; i < bench->left + leftovers; i++) {
+        const cut_row *row = &bench->rows[*i / dense];
+        size_t feature = schema->ids + *i % dense;
+        sc_text cell = cell_at(row, row->layout->cells[feature]);
+        SC_TRY(locate(sc_parse_value(schema, &schema->features[feature], cell, &values[*i]), row));
+    }
     return SC_OK;
 }
 
 static inline void prefetch_row(const sc_lane_text *text, size_t index) {
     if (index + ROWS_AHEAD < text->count)
-        __builtin_prefetch(&text->rows[text->order[index + ROWS_AHEAD]]);
-    sc_text row = index < text->count ? sc_lane_row(text, index) : (sc_text){0};
-    for (size_t at = 0; row.at && at < row.length + SC_CACHE_LINE; at += SC_CACHE_LINE)
-        __builtin_prefetch(row.at + at);
+        sc_prefetch(&text->rows[text->order[index + ROWS_AHEAD]], sizeof(sc_row));
+    if (index < text->count)
+        sc_prefetch_far(sc_lane_row(text, index).at, sc_lane_row(text, index).length);
 }
 
 typedef struct {
@@ -242,17 +237,29 @@ typedef struct {
     sc_batch *batch;
 } lane_job;
 
+static sc_status parse_block(const lane_job *job, size_t first, workbench *bench) {
+    const sc_schema *schema = job->parser->schema;
+    sc_batch *batch = job->batch;
+    sc_arena_reset(&bench->arena);
+    bench->count = SC_MIN(BLOCK_ROWS, batch->rows - first);
+    for (size_t r = 0; r < bench->count; r++) {
+        cut_row *row = &bench->rows[r];
+        float *label = &batch->labels.at[first + r];
+        prefetch_row(job->text, first + r + ROWS_AHEAD);
+        SC_TRY(cut(job->parser, job->text, first + r, &bench->arena, row));
+        *label = 0;
+        if (schema->labelled)
+            SC_TRY(locate(sc_parse_label(schema, cell_at(row, row->layout->label), label), row));
+    }
+    SC_TRY(parse_keys(job->parser, bench, batch->keys.at + first * schema->ids));
+    return parse_values(job->parser, bench, batch->dense.at + first * schema->dense);
+}
+
 static sc_status parse_some_rows(void *context, size_t task, const sc_worker *worker) {
     const lane_job *job = context;
-    const sc_lane_text *text = job->text;
-    workbench *bench = &job->parser->benches[worker->index];
-    for (size_t i = task * TASK_ROWS; i < SC_MIN((task + 1) * TASK_ROWS, text->count); i++) {
-        const sc_row *row = &text->rows[text->order[i]];
-        const sc_layout *layout = &text->layouts[row->file];
-        prefetch_row(text, i + ROWS_AHEAD);
-        SC_TRY_IN(parse_row(job->parser, layout, sc_lane_row(text, i), bench, job->batch, i),
-                  "%s:%" PRIu64, layout->path, row->line);
-    }
+    size_t end = SC_MIN((task + 1) * TASK_ROWS, job->batch->rows);
+    for (size_t first = task * TASK_ROWS; first < end; first += BLOCK_ROWS)
+        SC_TRY(parse_block(job, first, &job->parser->benches[worker->index]));
     return SC_OK;
 }
 
@@ -260,7 +267,7 @@ sc_status sc_parse_lane(const sc_parser *parser, const sc_lane_text *text, const
                         sc_batch *batch) {
     batch->rows = text->count;
     SC_TRY(SC_RESERVE(batch->labels, batch->rows + 1));
-    SC_TRY(SC_RESERVE(batch->keys, batch->rows * parser->schema->ids + 1));
+    SC_TRY(SC_RESERVE(batch->keys, batch->rows * parser->schema->ids + SC_INPUT_SLACK));
     SC_TRY(SC_RESERVE(batch->dense, batch->rows * parser->schema->dense + 1));
     lane_job job = {parser, text, batch};
     return sc_parallel_for(worker, (batch->rows + TASK_ROWS - 1) / TASK_ROWS, parse_some_rows,
@@ -270,12 +277,11 @@ sc_status sc_parse_lane(const sc_parser *parser, const sc_lane_text *text, const
 sc_status sc_parse_kept(const sc_parser *parser, const sc_lane_text *text, size_t index,
                         const sc_worker *worker, sc_text *kept) {
     const sc_schema *schema = parser->schema;
-    const sc_row *row = &text->rows[text->order[index]];
-    const sc_layout *layout = &text->layouts[row->file];
-    workbench *bench = &parser->benches[worker->index];
-    bool plain = false;
-    SC_TRY(split_row(parser, layout, sc_lane_row(text, index), bench, &plain));
+    sc_arena *arena = &parser->benches[worker->index].arena;
+    sc_arena_reset(arena);
+    cut_row row;
+    SC_TRY(cut(parser, text, index, arena, &row));
     for (size_t k = 0; k < schema->keep.count; k++)
-        kept[k] = bench->cells.at[layout->cells[schema->ids + schema->dense + k]];
+        kept[k] = sc_text_trim(cell_at(&row, row.layout->cells[schema->ids + schema->dense + k]));
     return SC_OK;
 }

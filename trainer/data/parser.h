@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/pool.h"
-#include "kernels/scan.h"
+#include "kernels/input.h"
 #include "trainer/data/reader.h"
 
 // A lane's rows. A zeroed batch is empty.
@@ -17,8 +17,8 @@ void sc_batch_free(sc_batch *batch);
 
 typedef struct sc_parser sc_parser;
 
-SC_MUST_USE sc_status sc_parser_create(const sc_schema *schema, sc_scan scan, int workers,
-                                       sc_parser **parser);
+SC_MUST_USE sc_status sc_parser_create(const sc_schema *schema, const sc_input *kernels,
+                                       int workers, sc_parser **parser);
 void sc_parser_destroy(sc_parser **parser);
 
 // Workers may parse different lanes at once. A bad row is an error with its file, line and column.

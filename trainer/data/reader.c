@@ -1,7 +1,7 @@
 #include "trainer/data/reader.h"
 
 #include "common/base/random.h"
-#include "kernels/scan.h"
+#include "kernels/input.h"
 
 // The order of rows, and so every digest, depends on these.
 enum {
@@ -123,7 +123,7 @@ void sc_reader_destroy(sc_reader **destroyed) {
 }
 
 static void clear_window(window *w, uint64_t bytes_read) {
-    w->text.count = w->rows.count = w->order.count = 0;
+    w->text.count = w->rows.count = 0;
     w->bytes_before = w->bytes_after = bytes_read;
 }
 
@@ -179,21 +179,13 @@ static sc_status next_row(sc_reader *reader, stream *s, sc_line *row) {
     return SC_OK;
 }
 
-// Each row that arrives swaps places with a random earlier one, which shuffles uniformly.
-static sc_status keep_row(const sc_reader *reader, stream *s, sc_line row) {
+static sc_status keep_row(stream *s, sc_line row) {
     window *w = s->coming;
-    uint32_t number = (uint32_t)w->rows.count;
-    SC_TRY(SC_RESERVE(w->text, w->text.count + row.text.length + SC_SCAN_SLACK));
+    SC_TRY(SC_RESERVE(w->text, w->text.count + row.text.length + SC_INPUT_SLACK));
     SC_TRY(SC_APPEND(w->rows, (sc_row){w->text.count, (uint32_t)row.text.length,
                                        s->sources[s->turn].file, row.line}));
-    SC_TRY(SC_APPEND(w->order, number));
     memcpy(w->text.at + w->text.count, row.text.at, row.text.length);
     w->text.count += row.text.length;
-    if (reader->config.shuffle) {
-        uint32_t other = sc_reduce((uint32_t)sc_random(s->random, number), number + 1);
-        w->order.at[number] = w->order.at[other];
-        w->order.at[other] = number;
-    }
     return SC_OK;
 }
 
@@ -205,11 +197,21 @@ static sc_status fill_window(sc_reader *reader, stream *s, size_t rows) {
         SC_TRY(next_row(reader, s, &row));
         s->exhausted = !row.text.at;
         if (row.text.at)
-            SC_TRY(keep_row(reader, s, row));
+            SC_TRY(keep_row(s, row));
     }
     w->bytes_after = s->bytes_closed;
     for (int i = 0; i < OPEN_PER_STREAM; i++)
         w->bytes_after += s->sources[i].lines.open ? sc_lines_bytes_read(&s->sources[i].lines) : 0;
+    return SC_OK;
+}
+
+static sc_status order_window(const sc_reader *reader, stream *s) {
+    window *w = s->coming;
+    SC_TRY(SC_RESERVE(w->order, w->rows.count));
+    if (reader->config.shuffle)
+        sc_random_order(s->random, (uint32_t)w->rows.count, w->order.at);
+    for (uint32_t i = 0; !reader->config.shuffle && i < w->rows.count; i++)
+        w->order.at[i] = i;
     return SC_OK;
 }
 
@@ -220,6 +222,7 @@ static sc_status advance_stream(void *context, size_t index, const sc_worker *wo
     if (s->dealt < s->current->rows.count)
         return SC_OK;
     SC_TRY(fill_window(reader, s, s->window_rows));
+    SC_TRY(order_window(reader, s));
     window *used = s->current;
     s->current = s->coming;
     clear_window(s->coming = used, s->current->bytes_after);

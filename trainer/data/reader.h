@@ -24,7 +24,7 @@ typedef struct {
     uint64_t line;
 } sc_row;
 
-// A lane's rows for a step: row i is rows[order[i]]. Its text has SC_SCAN_SLACK bytes after it.
+// A lane's rows for a step: row i is rows[order[i]]. Its text has SC_INPUT_SLACK bytes after it.
 typedef struct {
     size_t count;
     const uint32_t *order;

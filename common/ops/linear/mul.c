@@ -5,8 +5,8 @@ enum { X, Y, OUT_GRAD };
 
 enum {
     // Tiles depend on shapes alone, so a product rounds alike on any number of threads.
-    TILE_ROWS = 288,
-    TILE_COLUMNS = 128,
+    TILE_ROWS = 432,
+    TILE_COLUMNS = 144,
 };
 
 static int leading_dims(const sc_call *call) {

@@ -5,8 +5,12 @@
     for (size_t i = 0; i < (n); i++) \
     ((real *)(y))[i] = (expression)
 
+// memset can claim a cache line without reading it first.
 static void fill(size_t n, double value, void *y) {
-    MAP(n, y, (real)value);
+    if (value == 0 && !signbit(value) && n > 0)
+        memset(y, 0, n * sizeof(real));
+    else
+        MAP(n, y, (real)value);
 }
 
 static void scale(size_t n, double factor, const void *x, void *y) {

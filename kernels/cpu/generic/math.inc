@@ -6,8 +6,8 @@
 #include <string.h>
 #include <tgmath.h>
 
+#include "common/base/memory.h"
 #include "common/base/random.h"
-#include "common/base/status.h"
 #include "kernels/cpu/levels.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -31,10 +31,11 @@ typedef real vec __attribute__((vector_size(VEC * sizeof(real)), aligned(sizeof(
 
 #include "kernels/cpu/generic/elementwise.inc"
 #include "kernels/cpu/generic/normalize.inc"
-#include "kernels/cpu/generic/random.inc"
 #include "kernels/cpu/generic/rows.inc"
 #include "kernels/cpu/generic/update.inc"
 
+#include "kernels/cpu/generic/fields.inc"
+#include "kernels/cpu/generic/random.inc"
 #include "kernels/cpu/generic/reduce.inc"
 
 const sc_math MATH = {
@@ -51,6 +52,8 @@ const sc_math MATH = {
     .logistic_loss_grad = logistic_loss_grad,
     .uniform = uniform,
     .gaussian = gaussian,
+    .uniform_rows = uniform_rows,
+    .gaussian_rows = gaussian_rows,
     .all_finite = all_finite,
     .sum_squares = sum_squares,
     .sum_axis = sum_axis,
@@ -58,6 +61,10 @@ const sc_math MATH = {
     .add_to_rows = add_to_rows,
     .pairwise = pairwise,
     .pairwise_grad = pairwise_grad,
+    .sum_indexed = sum_indexed,
+    .sum_indexed_grad = sum_indexed_grad,
+    .pairwise_indexed = pairwise_indexed,
+    .pairwise_indexed_grad = pairwise_indexed_grad,
     .pool = pool,
     .pool_grad = pool_grad,
     .moments = moments,

@@ -24,7 +24,8 @@ INLINE float quick_log(float x) {
     memcpy(&x, &bits, sizeof x);
     float s = (x - 1) / (x + 1);
     float s2 = s * s;
-    return (float)exponent * 0.69314718f + s * (2 + s2 * (2.0f / 3 + s2 * (0.4f + s2 * 2 / 7)));
+    return (float)exponent * 0.69314718f +
+           s * (2 + s2 * (2.0f / 3 + s2 * (0.4f + s2 * (2.0f / 7))));
 }
 
 // For x in (-pi/2, pi/2).
@@ -33,18 +34,70 @@ INLINE float quick_sin(float x) {
     return x * (1 - x2 * (1.0f / 6 - x2 * (1.0f / 120 - x2 * (1.0f / 5040 - x2 * 2.7557e-6f))));
 }
 
-// Box and Muller's transform. Half a turn is enough for the sine to take every value.
-INLINE float standard_normal(uint32_t bits) {
-    float radius = sqrt(-2 * quick_log(unit(bits)));
-    return radius * quick_sin((unit(mix32(bits + 1)) - 0.5f) * 3.14159265f);
+enum { BURST = 256 };
+
+// Box and Muller's transform, in which half a turn is enough for the sine to take every value. It
+// takes three loops, since a core overlaps more turns of a short one.
+INLINE void shape_noise(bool normal, size_t n, const uint32_t *bits, real spread,
+                        real *restrict y) {
+    if (!normal) {
+        MAP(n, y, (2 * unit(bits[i]) - 1) * spread);
+        return;
+    }
+    float squares[BURST];
+    float sines[BURST];
+    for (size_t i = 0; i < n; i++)
+        squares[i] = -2 * quick_log(unit(bits[i]));
+    for (size_t i = 0; i < n; i++)
+        sines[i] = quick_sin((unit(mix32(bits[i] + 1)) - 0.5f) * 3.14159265f);
+    MAP(n, y, sqrt(squares[i]) * sines[i] * spread);
+}
+
+static void draw(bool normal, size_t n, uint64_t stream, uint32_t first, real spread, real *y) {
+    for (size_t done = 0; done < n; done += BURST) {
+        uint32_t bits[BURST];
+        size_t count = SC_MIN(BURST, n - done);
+        for (uint32_t i = 0; i < count; i++)
+            bits[i] = noise(stream, first + (uint32_t)done + i);
+        shape_noise(normal, count, bits, spread, y + done);
+    }
+}
+
+// Short rows share a burst. Each writes a whole vector of bits, whose end the next one replaces.
+static void draw_rows(bool normal, size_t rows, size_t width, const uint64_t *streams, real spread,
+                      void *const *addresses) {
+    enum { SHORT = 16 };
+    for (size_t r = 0; width > SHORT && r < rows; r++)
+        draw(normal, width, streams[r], 0, spread, addresses[r]);
+    for (size_t first = 0; width <= SHORT && first < rows; first += BURST / SHORT) {
+        size_t count = SC_MIN(BURST / SHORT, rows - first);
+        uint32_t bits[BURST];
+        real drawn[BURST];
+        for (size_t r = 0; r < count; r++) {
+            _Pragma("GCC unroll 1") for (uint32_t j = 0; j < SHORT; j++) bits[r * width + j] =
+                noise(streams[first + r], j);
+        }
+        shape_noise(normal, count * width, bits, spread, drawn);
+        store_rows(count, width, drawn, addresses + first, 0);
+    }
 }
 
 static void uniform(size_t n, uint64_t stream, uint64_t first, double bound, void *y) {
-    MAP(n, y, (2 * unit(noise(stream, (uint32_t)first + (uint32_t)i)) - 1) * (real)bound);
+    draw(false, n, stream, (uint32_t)first, (real)bound, y);
 }
 
 static void gaussian(size_t n, uint64_t stream, uint64_t first, double stddev, void *y) {
-    MAP(n, y, standard_normal(noise(stream, (uint32_t)first + (uint32_t)i)) * (real)stddev);
+    draw(true, n, stream, (uint32_t)first, (real)stddev, y);
+}
+
+static void uniform_rows(size_t rows, size_t width, const uint64_t *streams, double bound,
+                         void *const *addresses) {
+    draw_rows(false, rows, width, streams, (real)bound, addresses);
+}
+
+static void gaussian_rows(size_t rows, size_t width, const uint64_t *streams, double stddev,
+                          void *const *addresses) {
+    draw_rows(true, rows, width, streams, (real)stddev, addresses);
 }
 
 static void dropout(size_t n, double rate, uint64_t stream, const void *x, void *y) {

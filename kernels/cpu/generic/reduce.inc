@@ -67,63 +67,6 @@ static void spread_axis(sc_axis axis, const void *y, void *x) {
     }
 }
 
-// Each vector meets the sum of those before it. Unlike the square of the sum less the sum of the
-// squares, this subtracts nothing.
-INLINE void pairwise_of(size_t width, sc_axis axis, const real *x, real *y) {
-    for (size_t o = 0; o < axis.outer; o++, x += axis.length * width) {
-        vec products = {0};
-        size_t j = 0;
-        for (; j + VEC <= width; j += VEC) {
-            vec before = {0};
-            vec partial = {0};
-            for (size_t f = 0; f < axis.length; f++) {
-                partial += before * AT(x + f * width + j);
-                before += AT(x + f * width + j);
-            }
-            products += partial;
-        }
-        y[o] = TOTAL(products);
-        for (; j < width; j++) {
-            real before = 0;
-            real partial = 0;
-            for (size_t f = 0; f < axis.length; f++) {
-                partial += before * x[f * width + j];
-                before += x[f * width + j];
-            }
-            y[o] += partial;
-        }
-    }
-}
-
-static void pairwise(sc_axis axis, const void *x, void *y) {
-    WITH_WIDTH(axis.inner, pairwise_of, axis, x, y);
-}
-
-INLINE void pairwise_grad_of(size_t width, sc_axis axis, const real *x, const real *dy, real *dx) {
-    for (size_t o = 0; o < axis.outer; o++, x += axis.length * width, dx += axis.length * width) {
-        real slope = dy[o];
-        size_t j = 0;
-        for (; j + VEC <= width; j += VEC) {
-            vec sum = {0};
-            for (size_t f = 0; f < axis.length; f++)
-                sum += AT(x + f * width + j);
-            for (size_t f = 0; f < axis.length; f++)
-                AT(dx + f * width + j) = (sum - AT(x + f * width + j)) * slope;
-        }
-        for (; j < width; j++) {
-            real sum = 0;
-            for (size_t f = 0; f < axis.length; f++)
-                sum += x[f * width + j];
-            for (size_t f = 0; f < axis.length; f++)
-                dx[f * width + j] = (sum - x[f * width + j]) * slope;
-        }
-    }
-}
-
-static void pairwise_grad(sc_axis axis, const void *x, const void *dy, void *dx) {
-    WITH_WIDTH(axis.inner, pairwise_grad_of, axis, x, dy, dx);
-}
-
 // The row, the first of any that tie, in which a column is largest.
 INLINE size_t largest_row(size_t rows, size_t width, const real *column) {
     size_t best = 0;

@@ -1,0 +1,85 @@
+#include "trainer/data/cells.h"
+
+#include <float.h>
+
+#include "trainer/data/keys.h"
+
+// Most cells differ from each text in their first byte.
+static bool is_among(sc_text cell, sc_names texts) {
+    char initial = (char)(cell.length > 0 ? cell.at[0] : '\0');
+    for (size_t i = 0; i < texts.count; i++)
+        if (texts.at[i][0] == initial && sc_text_equal(cell, sc_text_of(texts.at[i])))
+            return true;
+    return false;
+}
+
+static bool is_missing(const sc_schema *schema, sc_text canonical) {
+    return canonical.length == 0 || is_among(canonical, schema->job->data.missing);
+}
+
+static sc_status bad_cell(const char *column, sc_text cell, const char *expected) {
+    return sc_fail(SC_INVALID, "column %s: found %s; expected %s", column,
+                   cell.length ? sc_quote(cell).text : "an empty cell", expected);
+}
+
+sc_status sc_parse_label(const sc_schema *schema, sc_text cell, float *label) {
+    static const char *const words[] = {"0", "1", "-1", "+1", "no", "yes", "false", "true"};
+    const sc_job *job = schema->job;
+    if (cell.length == 1 && (cell.at[0] | 1) == '1' && job->data.positive.count == 0) {
+        *label = (float)(cell.at[0] & 1);
+        return SC_OK;
+    }
+    cell = sc_text_trim(cell);
+    sc_text canonical = sc_canonical_id(cell);
+    if (job->data.positive.count > 0) {
+        *label = is_among(cell, job->data.positive) || is_among(canonical, job->data.positive);
+        bool absent = *label == 0 && is_missing(schema, canonical);
+        return absent ? bad_cell(job->data.label, cell, "a label") : SC_OK;
+    }
+    for (size_t i = 0; i < SC_COUNT(words); i++) {
+        *label = (float)(i % 2);
+        if (sc_text_alike(canonical, sc_text_of(words[i])))
+            return SC_OK;
+    }
+    double number = 0;
+    if (sc_parse_number(cell, &number) && (number == 0 || fabs(number) == 1)) {
+        *label = number > 0;
+        return SC_OK;
+    }
+    return bad_cell(job->data.label, cell,
+                    "1/0, 1/-1, yes/no or true/false, or else a list in data.label.positive");
+}
+
+static sc_status parse_number(const sc_feature *feature, sc_text cell, double *number) {
+    if (sc_parse_number(cell, number) && fabs(*number) <= FLT_MAX)
+        return SC_OK;
+    return bad_cell(feature->column, cell,
+                    "a finite number such as -1.5, or one of the markers in data.missing");
+}
+
+sc_status sc_parse_key(const sc_schema *schema, const sc_feature *feature, sc_text cell,
+                       uint64_t *key) {
+    cell = sc_text_trim(cell);
+    sc_text canonical = sc_canonical_id(cell);
+    canonical.length = is_missing(schema, canonical) ? 0 : canonical.length;
+    if (!feature->bucket || canonical.length == 0) {
+        *key = sc_key(canonical, feature->seed);
+        return SC_OK;
+    }
+    double number = 0;
+    SC_TRY(parse_number(feature, cell, &number));
+    *key = sc_integer_key(sc_bucket(number), feature->seed);
+    return SC_OK;
+}
+
+sc_status sc_parse_value(const sc_schema *schema, const sc_feature *feature, sc_text cell,
+                         float *value) {
+    cell = sc_text_trim(cell);
+    double number = 0;
+    if (!is_missing(schema, sc_canonical_id(cell)))
+        SC_TRY(parse_number(feature, cell, &number));
+    if (feature->log1p)
+        number = copysign(log1p(fabs(number)), number);
+    *value = (float)number + 0; // so that "-0" reads as "0" does
+    return SC_OK;
+}

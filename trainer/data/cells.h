@@ -1,0 +1,10 @@
+// What an unquoted cell means, as a label, a key or a dense value. An error names the column.
+#pragma once
+
+#include "trainer/data/schema.h"
+
+SC_MUST_USE sc_status sc_parse_label(const sc_schema *schema, sc_text cell, float *label);
+SC_MUST_USE sc_status sc_parse_key(const sc_schema *schema, const sc_feature *feature, sc_text cell,
+                                   uint64_t *key);
+SC_MUST_USE sc_status sc_parse_value(const sc_schema *schema, const sc_feature *feature,
+                                     sc_text cell, float *value);
