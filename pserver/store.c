@@ -16,27 +16,56 @@ static sc_status find_fields(const sc_program *program, sc_var_id param, sc_row_
     return SC_OK;
 }
 
-static inline void draw(const sc_math *math, sc_init init, size_t count, uint64_t stream,
-                        size_t first, float *values) {
-    if (init.kind == SC_INIT_GAUSSIAN)
-        math->gaussian(count, stream, first, init.value, values);
-    else if (init.kind == SC_INIT_UNIFORM)
-        math->uniform(count, stream, first, init.value, values);
+enum { RUN = 256 }; // keys whose rows are loaded together
+
+static void draw_block(const sc_math *math, const sc_held *held) {
+    size_t count = held->piece->rows * held->piece->width;
+    size_t first = held->piece->first_row * held->piece->width;
+    if (held->init.kind == SC_INIT_CONSTANT)
+        math->fill(count, held->init.value, held->block);
     else
-        math->fill(count, init.value, values);
+        (held->init.kind == SC_INIT_GAUSSIAN ? math->gaussian : math->uniform)(
+            count, held->random, first, held->init.value, held->block);
+}
+
+// The keys of a run that have no row.
+typedef struct {
+    size_t count;
+    uint16_t places[RUN]; // in the run
+    void *rows[RUN];      // where their first values are to go
+} absentees;
+
+// There is no branch, since which rows are absent is a coin toss.
+static inline void find_absent(void *const *rows, size_t count, absentees *absent) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        absent->places[found] = (uint16_t)i;
+        found += !rows[i];
+    }
+    absent->count = found;
 }
 
 // Writes over zeros.
-static inline void draw_row(const sc_store *store, const sc_held *held, uint64_t key, float *row) {
+static void draw_rows(const sc_math *math, const sc_held *held, const uint64_t *keys,
+                      const absentees *absent) {
     size_t drawn = held->piece->width - (size_t)held->init.zero_columns;
-    if (drawn > 0)
-        draw(store->math, held->init, drawn, sc_random(held->random, key), 0, row);
+    if (held->init.kind == SC_INIT_CONSTANT || drawn == 0) {
+        for (size_t a = 0; drawn > 0 && a < absent->count; a++)
+            math->fill(drawn, held->init.value, absent->rows[a]);
+        return;
+    }
+    uint64_t streams[RUN];
+    for (size_t a = 0; a < absent->count; a++)
+        streams[a] = sc_random(held->random, keys[absent->places[a]]);
+    (held->init.kind == SC_INIT_GAUSSIAN ? math->gaussian_rows : math->uniform_rows)(
+        absent->count, drawn, streams, held->init.value, absent->rows);
 }
 
 sc_status sc_store_init(const sc_program *program, const sc_placement *placement, uint32_t rank,
                         uint64_t seed, const sc_math *math, sc_store *store) {
     sc_holding holding = placement->holdings[rank];
-    *store = (sc_store){program, placement, math, rank, .shards = sc_shard_pieces(placement)};
+    *store = (sc_store){program, placement,     math,
+                        rank,    SC_EMPTY_HEAP, .shards = sc_shard_pieces(placement)};
     SC_TRY(SC_NEW(store->held, holding.count));
     store->count = holding.count;
     for (size_t i = 0; i < store->count; i++) {
@@ -45,12 +74,13 @@ sc_status sc_store_init(const sc_program *program, const sc_placement *placement
         held->init = program->vars.at[piece->var].init;
         held->random = sc_random_stream(seed, program->vars.at[piece->var].name);
         SC_TRY(find_fields(program, piece->var, &held->fields));
-        held->table = sc_table_of_width(held->fields.width);
-        if (i < store->shards)
+        held->table = sc_empty_table(&store->heap, held->fields.width);
+        if (i < store->shards) {
+            SC_TRY(SC_NEW(held->zeros, piece->width));
             continue;
+        }
         SC_TRY(SC_NEW(held->block, piece->rows * held->fields.width));
-        draw(math, held->init, piece->rows * piece->width, held->random,
-             piece->first_row * piece->width, held->block);
+        draw_block(math, held);
     }
     return SC_OK;
 }
@@ -58,22 +88,12 @@ sc_status sc_store_init(const sc_program *program, const sc_placement *placement
 void sc_store_free(sc_store *store) {
     for (size_t i = 0; i < store->count; i++) {
         sc_table_free(&store->held[i].table);
+        sc_free(&store->held[i].zeros);
         sc_free(&store->held[i].block);
     }
     sc_free(&store->held);
+    sc_heap_free(&store->heap);
     *store = (sc_store){0};
-}
-
-enum { RUN = 256 }; // keys whose rows are loaded together
-
-// Lists the rows that have no address. There is no branch, since which those are is a coin toss.
-static inline size_t find_absent(void *const *rows, size_t count, uint16_t *absent) {
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        absent[found] = (uint16_t)i;
-        found += !rows[i];
-    }
-    return found;
 }
 
 void sc_store_pull(const sc_store *store, const sc_held *held, const uint64_t *keys, size_t count,
@@ -81,19 +101,19 @@ void sc_store_pull(const sc_store *store, const sc_held *held, const uint64_t *k
     size_t width = held->piece->width;
     for (size_t first = 0; first < count; first += RUN) {
         size_t run = SC_MIN(RUN, count - first);
-        uint16_t absent[RUN];
-        void *sources[RUN];
         float *packed = weights + first * width;
-        sc_table_find(&held->table, keys + first, run, rows + first);
-        size_t absences = find_absent(rows + first, run, absent);
+        absentees absent;
+        void *sources[RUN];
+        sc_table_find(&held->table, keys + first, run, width, rows + first);
+        find_absent(rows + first, run, &absent);
         memcpy(sources, rows + first, run * sizeof *sources);
-        for (size_t a = 0; a < absences; a++) {
-            float *row = sources[absent[a]] = packed + absent[a] * width;
-            memset(row, 0, width * sizeof *row);
-            if (!zeros)
-                draw_row(store, held, keys[first + absent[a]], row);
+        for (size_t a = 0; a < absent.count; a++) {
+            sources[absent.places[a]] = held->zeros;
+            absent.rows[a] = packed + absent.places[a] * width;
         }
         store->math->load_rows(run, width, sources, 0, packed);
+        if (!zeros)
+            draw_rows(store->math, held, keys + first, &absent);
     }
 }
 
@@ -101,15 +121,18 @@ sc_status sc_store_create_rows(const sc_store *store, sc_held *held, const uint6
                                size_t count, void **rows) {
     uint32_t shard_count = sc_shard_count(store->placement);
     for (size_t first = 0; first < count; first += RUN) {
-        uint16_t absent[RUN];
-        size_t absences = find_absent(rows + first, SC_MIN(RUN, count - first), absent);
-        for (size_t a = 0; a < absences; a++) {
-            size_t i = first + absent[a];
+        absentees absent;
+        find_absent(rows + first, SC_MIN(RUN, count - first), &absent);
+        for (size_t a = 0; a < absent.count; a++)
+            sc_table_expect(&held->table, keys[first + absent.places[a]]);
+        for (size_t a = 0; a < absent.count; a++) {
+            size_t i = first + absent.places[a];
             if (sc_shard_of(keys[i], shard_count) != held->piece->shard)
                 return sc_fail(SC_FAILED, "a key was sent to the wrong shard");
             SC_TRY(sc_table_insert(&held->table, keys[i], &rows[i]));
-            draw_row(store, held, keys[i], rows[i]);
+            absent.rows[a] = rows[i];
         }
+        draw_rows(store->math, held, keys + first, &absent);
     }
     return SC_OK;
 }

@@ -24,6 +24,7 @@ typedef struct {
     sc_init init;
     uint64_t random; // the stream of its first values
     sc_table table;  // for a shard
+    float *zeros;    // for a shard: a row of them
     float *block;    // for a dense block: each field's rows in turn
 } sc_held;
 
@@ -32,11 +33,12 @@ typedef struct {
     const sc_placement *placement;
     const sc_math *math;
     uint32_t rank;
+    sc_heap heap;
     sc_held *held; // in the placement's order, so shards first
     size_t count, shards;
 } sc_store;
 
-// Tables start empty, and dense blocks at their first values.
+// Tables start empty, and dense blocks at their first values. The store must not move.
 SC_MUST_USE sc_status sc_store_init(const sc_program *program, const sc_placement *placement,
                                     uint32_t rank, uint64_t seed, const sc_math *math,
                                     sc_store *store);

@@ -1,32 +1,64 @@
 #include "pserver/table.h"
 
+#include <stdbool.h>
+
 #include "common/base/hash.h"
 
 enum {
     FIRST_SLAB_BITS = 10,
-    FIRST_SLOTS = 512,
+    FIRST_BUCKETS = 64,
+    BUCKET_SLOTS = 8,
+    BUCKET_LOAD = 6, // on average, at which the index doubles
     MAX_ROWS = INT32_MAX,
     // How far each stage of a look-up runs ahead of the next, to overlap their cache misses.
     LOOK_AHEAD = 24,
 };
 
-// An empty slot is zero.
+// One cache line. Its slots fill in order, and a full one spills into the next.
 typedef struct {
-    uint32_t tag;
-    uint32_t row_plus_one;
-} slot;
+    uint32_t tags[BUCKET_SLOTS];
+    uint32_t rows[BUCKET_SLOTS]; // each row's number plus one, or 0
+} bucket;
+
+typedef uint32_t quad __attribute__((vector_size(16), may_alias));
 
 // The high half of the hash picked the shard.
 static inline uint32_t tag_of(uint64_t key) {
     return (uint32_t)sc_scramble(key);
 }
 
-static inline uint64_t home_of(uint32_t tag, uint64_t slot_count) {
-    return tag * slot_count >> 32;
+static inline bucket *home_of(const sc_table *table, uint32_t tag) {
+    return (bucket *)table->index.data + sc_reduce(tag, table->buckets);
 }
 
-static inline uint64_t after(uint64_t position, uint64_t slot_count) {
-    return position + 1 < slot_count ? position + 1 : 0;
+static inline bool is_full(const bucket *b) {
+    return b->rows[BUCKET_SLOTS - 1] != 0;
+}
+
+static inline bucket *after(const sc_table *table, bucket *b) {
+    return b + 1 < (bucket *)table->index.data + table->buckets ? b + 1 : table->index.data;
+}
+
+static inline uint32_t total(quad q) {
+    q += (quad){q[2], q[3], q[0], q[1]};
+    return q[0] + q[1];
+}
+
+// The row under this tag, plus one, or 0. It is nonsense in the rare bucket with the tag twice.
+static inline uint32_t match(const bucket *b, uint32_t tag) {
+    const quad *tags = (const quad *)b->tags;
+    const quad *rows = (const quad *)b->rows;
+    return total((rows[0] & (tags[0] == tag)) + (rows[1] & (tags[1] == tag)));
+}
+
+static inline void place(const sc_table *table, uint32_t tag, uint32_t row_plus_one) {
+    bucket *b = home_of(table, tag);
+    while (is_full(b))
+        b = after(table, b);
+    const quad *rows = (const quad *)b->rows;
+    uint32_t slot = BUCKET_SLOTS + total((quad)((rows[0] == 0) + (rows[1] == 0)));
+    b->tags[slot] = tag;
+    b->rows[slot] = row_plus_one;
 }
 
 static inline int slab_of(uint32_t number) {
@@ -44,104 +76,91 @@ void *sc_table_row(const sc_table *table, uint32_t number) {
 }
 
 void sc_table_free(sc_table *table) {
-    sc_pages_unmap(&table->index);
+    sc_heap_give_back(table->heap, &table->index);
     for (int i = 0; i < SC_TABLE_SLABS; i++)
-        sc_pages_unmap(&table->slabs[i]);
-    *table = (sc_table){.row_bytes = table->row_bytes};
+        sc_heap_give_back(table->heap, &table->slabs[i]);
+    *table = (sc_table){table->heap, table->row_bytes};
 }
 
-// The key's slot, or the empty one where it belongs.
-static slot *probe(const sc_table *table, uint64_t key) {
-    slot *slots = table->index.data;
+static void *search(const sc_table *table, uint64_t key) {
     uint32_t tag = tag_of(key);
-    uint64_t at = home_of(tag, table->slot_count);
-    while (slots[at].row_plus_one &&
-           (slots[at].tag != tag || sc_row_key(row_at(table, slots[at].row_plus_one - 1)) != key))
-        at = after(at, table->slot_count);
-    return &slots[at];
+    for (bucket *b = home_of(table, tag);; b = after(table, b)) {
+        for (int slot = 0; match(b, tag) && slot < BUCKET_SLOTS && b->rows[slot]; slot++)
+            if (b->tags[slot] == tag && sc_row_key(row_at(table, b->rows[slot] - 1)) == key)
+                return row_at(table, b->rows[slot] - 1);
+        if (!is_full(b))
+            return NULL;
+    }
 }
 
-// The first row with the key's tag, which is nearly always the key's.
-static inline void *guess_row(const sc_table *table, uint64_t key) {
-    const slot *slots = table->index.data;
+// A row with the key's tag, which is nearly always the key's; NULL only if the key has none.
+// Whether it has one is a coin toss, so no branch asks.
+static inline void *guess_row(const sc_table *table, uint64_t key, size_t wanted_bytes) {
     uint32_t tag = tag_of(key);
-    uint64_t at = home_of(tag, table->slot_count);
-    while (slots[at].tag != tag && slots[at].row_plus_one)
-        at = after(at, table->slot_count);
-    if (!slots[at].row_plus_one)
-        return NULL;
-    char *row = row_at(table, slots[at].row_plus_one - 1);
-    const char *start = row - sizeof key;
-    for (size_t offset = 0; offset < table->row_bytes; offset += SC_CACHE_LINE)
-        __builtin_prefetch(start + offset);
-    __builtin_prefetch(start + table->row_bytes - 1);
-    return row;
+    const bucket *b = home_of(table, tag);
+    uint32_t found = match(b, tag);
+    if (__builtin_expect(((found == 0) & is_full(b)) | (found > table->rows), 0))
+        return search(table, key);
+    char *row = row_at(table, found - (found != 0));
+    sc_prefetch(row - sizeof key, sizeof key + wanted_bytes);
+    return (void *)((uintptr_t)row & -(uintptr_t)(found != 0)); // NOLINT(performance-no-int-to-ptr)
 }
 
-static inline void prefetch_home(const sc_table *table, uint64_t key) {
-    __builtin_prefetch((slot *)table->index.data + home_of(tag_of(key), table->slot_count));
+void sc_table_expect(const sc_table *table, uint64_t key) {
+    sc_prefetch_line(home_of(table, tag_of(key)));
 }
 
-void sc_table_find(const sc_table *table, const uint64_t *keys, size_t count, void **rows) {
+void sc_table_find(const sc_table *table, const uint64_t *keys, size_t count, size_t floats,
+                   void **restrict rows) {
     if (table->rows == 0) {
         for (size_t i = 0; i < count; i++)
             rows[i] = NULL;
         return;
     }
     for (size_t i = 0; i < SC_MIN(count, LOOK_AHEAD); i++)
-        prefetch_home(table, keys[i]);
+        sc_table_expect(table, keys[i]);
     for (size_t i = 0; i < count; i++) {
         if (i + LOOK_AHEAD < count)
-            prefetch_home(table, keys[i + LOOK_AHEAD]);
-        rows[i] = guess_row(table, keys[i]);
+            sc_table_expect(table, keys[i + LOOK_AHEAD]);
+        rows[i] = guess_row(table, keys[i], floats * sizeof(float));
     }
     for (size_t i = 0; i < count; i++) {
-        // An absent key is compared with itself, to spare a branch that is hard to predict.
-        if (sc_row_key(rows[i] ? rows[i] : (const void *)&keys[i + 1]) == keys[i])
-            continue;
-        uint32_t found = probe(table, keys[i])->row_plus_one;
-        rows[i] = found ? row_at(table, found - 1) : NULL;
+        const void *const own[] = {rows[i], &keys[i + 1]}; // an absent key is compared with itself
+        if (__builtin_expect(sc_row_key(own[!rows[i]]) != keys[i], 0))
+            rows[i] = search(table, keys[i]);
     }
 }
 
 // Homes rise with tags, so this reads one index and writes the other almost in order.
 static sc_status grow_index(sc_table *table) {
-    uint64_t slot_count = SC_MAX(2 * table->slot_count, FIRST_SLOTS);
+    sc_table old = *table;
+    uint32_t buckets = SC_MAX(2 * table->buckets, FIRST_BUCKETS);
     sc_pages grown;
-    SC_TRY(sc_pages_map(slot_count * sizeof(slot), &grown));
-    const slot *from = table->index.data;
-    slot *to = grown.data;
-    for (uint64_t i = 0; i < table->slot_count; i++) {
-        if (!from[i].row_plus_one)
-            continue;
-        uint64_t at = home_of(from[i].tag, slot_count);
-        while (to[at].row_plus_one)
-            at = after(at, slot_count);
-        to[at] = from[i];
-    }
-    sc_pages_unmap(&table->index);
+    SC_TRY(sc_heap_take(table->heap, buckets * sizeof(bucket), &grown));
     table->index = grown;
-    table->slot_count = slot_count;
-    return SC_OK;
-}
-
-static sc_status add_row(sc_table *table, uint64_t key, slot *vacant) {
-    if (table->rows == MAX_ROWS)
-        return sc_fail(SC_FAILED, "a shard is full, with %d rows; use more pservers", MAX_ROWS);
-    int slab = slab_of(table->rows);
-    if (!table->slabs[slab].data)
-        SC_TRY(sc_pages_map(table->row_bytes << (FIRST_SLAB_BITS + slab), &table->slabs[slab]));
-    memcpy(row_at(table, table->rows) - sizeof key, &key, sizeof key);
-    *vacant = (slot){tag_of(key), ++table->rows};
+    table->buckets = buckets;
+    const bucket *from = old.index.data;
+    for (uint32_t b = 0; b < old.buckets; b++)
+        for (int slot = 0; slot < BUCKET_SLOTS && from[b].rows[slot]; slot++)
+            place(table, from[b].tags[slot], from[b].rows[slot]);
+    sc_heap_give_back(table->heap, &old.index);
     return SC_OK;
 }
 
 sc_status sc_table_insert(sc_table *table, uint64_t key, void **row) {
-    if (3 * (uint64_t)table->rows >= 2 * table->slot_count)
+    if (table->rows >= (uint64_t)BUCKET_LOAD * table->buckets)
         SC_TRY(grow_index(table));
-    slot *found = probe(table, key);
-    if (!found->row_plus_one)
-        SC_TRY(add_row(table, key, found));
-    *row = row_at(table, found->row_plus_one - 1);
+    *row = search(table, key);
+    if (*row)
+        return SC_OK;
+    if (table->rows == MAX_ROWS)
+        return sc_fail(SC_FAILED, "a shard is full, with %d rows; use more pservers", MAX_ROWS);
+    int slab = slab_of(table->rows);
+    if (!table->slabs[slab].data)
+        SC_TRY(sc_heap_take(table->heap, table->row_bytes << (FIRST_SLAB_BITS + slab),
+                            &table->slabs[slab]));
+    *row = row_at(table, table->rows);
+    memcpy((char *)*row - sizeof key, &key, sizeof key);
+    place(table, tag_of(key), ++table->rows);
     return SC_OK;
 }

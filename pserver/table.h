@@ -9,26 +9,30 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/base/memory.h"
+#include "pserver/heap.h"
 
 enum { SC_TABLE_SLABS = 23 };
 
 typedef struct {
+    sc_heap *heap;
     size_t row_bytes;
-    uint32_t rows;
-    uint64_t slot_count;
+    uint32_t rows, buckets;
     sc_pages index;
     sc_pages slabs[SC_TABLE_SLABS]; // each twice the size of the one before
 } sc_table;
 
-static inline sc_table sc_table_of_width(size_t floats) {
-    return (sc_table){.row_bytes = sizeof(uint64_t) + floats * sizeof(float)};
+static inline sc_table sc_empty_table(sc_heap *heap, size_t floats) {
+    return (sc_table){heap, sizeof(uint64_t) + floats * sizeof(float)};
 }
 
 void sc_table_free(sc_table *table);
 
-// Writes the address of each key's floats, or NULL, and starts to load those rows into the cache.
-void sc_table_find(const sc_table *table, const uint64_t *keys, size_t count, void **rows);
+// Writes the address of each key's floats, or NULL, and starts to load the first `floats` of each.
+void sc_table_find(const sc_table *table, const uint64_t *keys, size_t count, size_t floats,
+                   void **rows);
+
+// Starts to load what inserting the key will read.
+void sc_table_expect(const sc_table *table, uint64_t key);
 
 // Finds the key's row, or else adds one of zeros.
 SC_MUST_USE sc_status sc_table_insert(sc_table *table, uint64_t key, void **row);

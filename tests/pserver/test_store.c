@@ -11,7 +11,8 @@ static const uint64_t extreme_keys[] = {0, 1, UINT64_C(1) << 32, UINT64_C(1) << 
 START_TEST(rows_stay_where_they_are_as_a_table_grows) {
     enum { KEYS = 200000 };
     FIXTURE(f, _i);
-    SC_DEFER(sc_table_free) sc_table table = sc_table_of_width(1 + 4 * (size_t)_i);
+    SC_DEFER(sc_heap_free) sc_heap heap = SC_EMPTY_HEAP;
+    SC_DEFER(sc_table_free) sc_table table = sc_empty_table(&heap, 1 + 4 * (size_t)_i);
     uint64_t *keys = take(&f, 2 * KEYS, sizeof *keys);
     void **rows = take(&f, KEYS, sizeof *rows);
     void **found = take(&f, 2 * KEYS, sizeof *found);
@@ -22,7 +23,7 @@ START_TEST(rows_stay_where_they_are_as_a_table_grows) {
         require(*(float *)rows[i] == 0, "a new row is not zero");
         *(float *)rows[i] = (float)i;
     }
-    sc_table_find(&table, keys, 2 * KEYS, found);
+    sc_table_find(&table, keys, 2 * KEYS, 1, found);
     for (size_t i = 0; i < KEYS; i++) {
         require(found[i] == rows[i] && *(float *)rows[i] == (float)i, "row %zu changed", i);
         require(sc_row_key(rows[i]) == keys[i] && !found[KEYS + i], "key %zu is mistaken", i);
@@ -53,7 +54,7 @@ static float *row_of(cluster *c, uint64_t key, bool create) {
     sc_store *store = &c->stores[shard / c->placement.shards_per_server];
     sc_held *held = &store->held[shard % c->placement.shards_per_server];
     void *row = NULL;
-    sc_table_find(&held->table, &key, 1, &row);
+    sc_table_find(&held->table, &key, 1, WIDTH, &row);
     if (create)
         ck_assert_ok(sc_table_insert(&held->table, key, &row));
     return row;
