@@ -4,14 +4,17 @@
 
 #include "common/base/hash.h"
 #include "common/passes/distribute.h"
+#include "common/passes/fuse.h"
 #include "common/passes/prune.h"
 #include "trainer/models.h"
 
 sc_status sc_make_scoring_program(const sc_program *model, sc_program *scoring) {
     sc_var_id targets[] = {sc_find_var(model, SC_FETCH_SCORE), sc_find_var(model, SC_FETCH_LOSS)};
     SC_DEFER(sc_program_free) sc_program forward = {0};
+    SC_DEFER(sc_program_free) sc_program fused = {0};
     SC_TRY(sc_clone_for_scoring(model, (sc_args){SC_COUNT(targets), targets}, &forward));
-    return sc_make_trainer_program(&forward, scoring);
+    SC_TRY(sc_fuse(&forward, (sc_args){SC_COUNT(targets), targets}, &fused));
+    return sc_make_trainer_program(&fused, scoring);
 }
 
 static sc_status derive_programs(sc_plan *plan) {
@@ -21,8 +24,10 @@ static sc_status derive_programs(sc_plan *plan) {
 
     SC_DEFER(sc_program_free) sc_program whole = {0};
     SC_DEFER(sc_free) sc_param_grads grads = {0};
-    SC_TRY(sc_build_model(&plan->job, &whole));
-    SC_TRY(sc_append_backward(&whole, sc_find_var(&whole, SC_FETCH_LOSS), (sc_args){0}, &grads));
+    sc_var_id loss = sc_find_var(&plan->model, SC_FETCH_LOSS);
+    sc_var_id fetches[] = {sc_find_var(&plan->model, SC_FETCH_SCORE), loss};
+    SC_TRY(sc_fuse(&plan->model, (sc_args){SC_COUNT(fetches), fetches}, &whole));
+    SC_TRY(sc_append_backward(&whole, loss, (sc_args){0}, &grads));
     SC_TRY(sc_append_optimize(&whole, &grads, &plan->job.optimizer));
     SC_TRY(sc_make_trainer_program(&whole, &plan->training));
     return sc_make_pserver_program(&whole, &plan->serving);

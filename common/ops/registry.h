@@ -7,7 +7,8 @@
 // clang-format off
 #define SC_OPS(X) \
     /* sparse */ \
-    X(lookup_table) X(lookup_table_grad) X(sum) X(fm_interaction) X(fm_interaction_grad) \
+    X(lookup_table) X(lookup_table_grad) X(pooled_lookup) X(pooled_lookup_grad) \
+    X(sum) X(fm_interaction) X(fm_interaction_grad) \
     /* optimizers */ \
     X(sgd) X(momentum) X(adagrad) X(rowwise_adagrad) X(decayed_adagrad) X(adadelta) X(rmsprop) \
     X(adam) X(adamax) X(ftrl) X(moving_average) X(lr_schedule) X(grad_scale) \

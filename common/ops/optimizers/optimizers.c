@@ -6,7 +6,8 @@
 enum { LR, WEIGHT_DECAY, SETTINGS };
 
 enum {
-    CHUNK_ELEMENTS = 1024 // with gradient and state, this stays in the first-level cache
+    CHUNK_ROWS = 64,
+    CHUNK_ELEMENTS = 256 // with gradient and state, this stays in the first-level cache
 };
 
 static sc_status infer(const sc_call *call) {
@@ -76,7 +77,7 @@ static sc_status view_as_table(const sc_call *call, sc_tensor *tensor) {
 
 static sc_status update_sparse(const sc_call *call, sc_update update) {
     const sc_tensor *grad = sc_in(call, SC_UPDATE_GRAD);
-    size_t chunk_rows = CHUNK_ELEMENTS / SC_MAX(update.width, 1) + 1;
+    size_t chunk_rows = SC_MIN(CHUNK_ELEMENTS / SC_MAX(update.width, 1) / 16 * 16 + 16, CHUNK_ROWS);
     sc_tensor stored[1 + SC_MAX_STATES]; // the parameter, then its state
     void *packed[1 + SC_MAX_STATES] = {0};
     size_t count = 0;
@@ -88,12 +89,18 @@ static sc_status update_sparse(const sc_call *call, sc_update update) {
         if (!packed[count])
             return sc_out_of_memory();
     }
+    // A table keeps a row's state right behind its weights.
+    const sc_tensor *last = &stored[count - 1];
+    size_t row_bytes = SC_MAX(last->offset + sc_width(last), 1) * sc_dtype_size(grad->dtype);
     update.param = packed[0];
     memcpy(update.states, packed + 1, sizeof update.states);
 
     for (size_t first = 0; first < sc_height(grad); first += chunk_rows) {
         update.rows = SC_MIN(chunk_rows, sc_height(grad) - first);
         update.grad = sc_element_at(grad, first * update.width);
+        for (size_t i = first + chunk_rows; i < SC_MIN(first + 2 * chunk_rows, sc_height(grad));
+             i++)
+            sc_prefetch(stored[0].addresses[i], row_bytes);
         for (size_t t = 0; t < count; t++)
             call->math->load_rows(update.rows, sc_width(&stored[t]), stored[t].addresses + first,
                                   stored[t].offset, packed[t]);

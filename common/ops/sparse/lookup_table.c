@@ -1,11 +1,12 @@
-// Embedding look-up, and its gradient as sparse rows or as a dense matrix.
+// Embedding look-up, plain or fused with what pools it, and its gradient as sparse rows or as a
+// dense matrix.
 #include <inttypes.h>
 
 #include "common/ops/op.h"
 
 enum { W, IDS, OUT_GRADS };
 
-enum { SECTIONS, SPARSE };
+enum { SECTIONS, SPARSE, SUMMED, PAIRED };
 
 static size_t section_count(const sc_call *call) {
     return SC_MAX(sc_attr_of(call, SECTIONS)->count, 1);
@@ -16,8 +17,19 @@ static int64_t section_width(const sc_call *call, size_t section) {
     return sections->count ? sections->ints[section] : sc_in(call, W)->shape.dims[1];
 }
 
+static bool is_listed(const sc_call *call, int attr, size_t section) {
+    const sc_attr *list = sc_attr_of(call, attr);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->ints[i] == (int64_t)section)
+            return true;
+    return false;
+}
+
 static sc_shape section_shape(const sc_call *call, size_t section) {
     sc_shape shape = sc_in(call, IDS)->shape;
+    if (is_listed(call, PAIRED, section))
+        return SC_SHAPE(shape.dims[0], 1);
+    shape.rank -= is_listed(call, SUMMED, section);
     shape.dims[shape.rank++] = section_width(call, section);
     return shape;
 }
@@ -35,7 +47,12 @@ static sc_status check_inputs(const sc_call *call, size_t tensors) {
     if (left != 0 || tensors != section_count(call))
         return sc_fail(SC_INVALID, "sections must divide the width of W %s among %zu outputs",
                        sc_shape_text(&w->shape).text, tensors);
-    return SC_OK;
+    size_t pooled = 0;
+    for (size_t s = 0; s < tensors; s++)
+        pooled += is_listed(call, SUMMED, s) || is_listed(call, PAIRED, s);
+    if (pooled != sc_attr_of(call, SUMMED)->count + sc_attr_of(call, PAIRED)->count)
+        return sc_fail(SC_INVALID, "summed and paired must list different sections, from 0");
+    return pooled > 0 ? sc_expect_rank(call, IDS, 2, 2) : SC_OK;
 }
 
 static sc_status infer(const sc_call *call) {
@@ -93,16 +110,30 @@ static sc_status checked_index(const sc_call *call, const uint32_t **index) {
     return SC_OK;
 }
 
+static sc_indexed fields_of(const sc_call *call, const uint32_t *index, size_t section) {
+    const sc_tensor *ids = sc_in(call, IDS);
+    return (sc_indexed){{sc_height(ids), sc_width(ids), (size_t)section_width(call, section)},
+                        index,
+                        sc_width(sc_in(call, W))};
+}
+
 static sc_status run(const sc_call *call) {
     const sc_tensor *w = sc_in(call, W);
     const uint32_t *index = NULL;
     SC_TRY(checked_index(call, &index));
     size_t column = 0;
     for (size_t s = 0; s < section_count(call); s++) {
-        size_t width = (size_t)section_width(call, s);
-        call->math->gather(sc_elements(sc_in(call, IDS)), width, index, sc_element_at(w, column),
-                           sc_width(w), call->outputs[0].at[s]->data);
-        column += width;
+        sc_indexed x = fields_of(call, index, s);
+        const void *columns = sc_element_at(w, column);
+        void *out = call->outputs[0].at[s]->data;
+        if (is_listed(call, PAIRED, s))
+            call->math->pairwise_indexed(&x, columns, out);
+        else if (is_listed(call, SUMMED, s))
+            call->math->sum_indexed(&x, columns, out);
+        else
+            call->math->gather(x.axis.outer * x.axis.length, x.axis.inner, index, columns, x.stride,
+                               out);
+        column += x.axis.inner;
     }
     return SC_OK;
 }
@@ -123,50 +154,78 @@ static sc_status merge_ids(const sc_call *call, size_t count, const uint32_t **i
     return SC_OK;
 }
 
+// The rows of W that a sparse gradient has, so that one index serves both.
+static sc_status gather_distinct(const sc_call *call, sc_tensor *w) {
+    const sc_tensor *dw = sc_out(call, 0);
+    size_t row_bytes = sc_width(w) * sc_dtype_size(w->dtype);
+    char *rows = NULL;
+    SC_TRY(SC_ARENA_NEW(&call->scratch->arena, rows, sc_height(dw) * row_bytes));
+    for (size_t i = 0; i < sc_height(dw); i++)
+        memcpy(rows + i * row_bytes, (const char *)w->data + dw->rows[i] * row_bytes, row_bytes);
+    w->data = rows;
+    return SC_OK;
+}
+
 static sc_status run_grad(const sc_call *call) {
+    sc_tensor w = *sc_in(call, W);
     sc_tensor *dw = sc_out(call, 0);
     size_t count = sc_elements(sc_in(call, IDS));
     const uint32_t *index = NULL;
     SC_TRY(checked_index(call, &index));
     if (dw->kind == SC_SPARSE_ROWS)
         SC_TRY(merge_ids(call, count, &index));
+    if (dw->kind == SC_SPARSE_ROWS && sc_attr_of(call, PAIRED)->count > 0)
+        SC_TRY(gather_distinct(call, &w));
     call->math->fill(sc_elements(dw), 0, dw->data);
     size_t column = 0;
     for (size_t s = 0; s < section_count(call); s++) {
         const sc_tensor *dout = call->inputs[OUT_GRADS].at[s];
-        size_t width = (size_t)section_width(call, s);
-        if (dout)
-            call->math->scatter_add(count, width, index, dout->data, sc_element_at(dw, column),
-                                    sc_width(dw));
-        column += width;
+        sc_indexed x = fields_of(call, index, s);
+        void *columns = sc_element_at(dw, column);
+        if (dout && is_listed(call, PAIRED, s))
+            call->math->pairwise_indexed_grad(&x, sc_element_at(&w, column), dout->data, columns);
+        else if (dout && is_listed(call, SUMMED, s))
+            call->math->sum_indexed_grad(&x, dout->data, columns);
+        else if (dout)
+            call->math->scatter_add(count, x.axis.inner, index, dout->data, columns, x.stride);
+        column += x.axis.inner;
     }
     return SC_OK;
 }
 
 // clang-format off
-#define ATTRS {SC_ATTR_INTS("sections"), SC_ATTR_BOOL("sparse", true)}
+#define ATTRS SC_ATTR_INTS("sections"), SC_ATTR_BOOL("sparse", true)
+#define POOLED_ATTRS ATTRS, SC_ATTR_INTS("summed"), SC_ATTR_INTS("paired")
+#define LOOKUP(type, ...) \
+    .name = #type, \
+    .inputs = {{"W", SC_SLOT_ANY_KIND}, {"Ids", SC_SLOT_OWN_DTYPE | SC_SLOT_NO_GRAD}}, \
+    .outputs = {{"Out", SC_SLOT_LIST}}, .attrs = {__VA_ARGS__}, .infer = infer, \
+    .make_grad = sc_emit_grad_op, .grad_op = &sc_op_##type##_grad, .kernels = SC_FLOAT_KERNELS(run)
+#define LOOKUP_GRAD(type, w_flags, ...) \
+    .name = #type "_grad", \
+    .inputs = {SC_INPUT("W", W, SC_SLOT_ANY_KIND | (w_flags)), \
+               SC_INPUT("Ids", IDS, SC_SLOT_OWN_DTYPE), \
+               {"OutGrad", SC_SLOT_LIST | SC_SLOT_OPTIONAL, {SC_OF_OUTPUT_GRAD, 0}}}, \
+    .outputs = {SC_INPUT_GRAD("WGrad", W, 0)}, .attrs = {__VA_ARGS__}, .infer = infer_grad, \
+    .kernels = SC_FLOAT_KERNELS(run_grad)
 // clang-format on
 
 const sc_op_def sc_op_lookup_table = {
-    .name = "lookup_table",
     .doc = "Gives each id its row of W. With `sections`, each output takes that many columns.",
-    .inputs = {{"W", SC_SLOT_ANY_KIND}, {"Ids", SC_SLOT_OWN_DTYPE | SC_SLOT_NO_GRAD}},
-    .outputs = {{"Out", SC_SLOT_LIST}},
-    .attrs = ATTRS,
-    .infer = infer,
-    .make_grad = sc_emit_grad_op,
-    .grad_op = &sc_op_lookup_table_grad,
-    .kernels = SC_FLOAT_KERNELS(run),
+    LOOKUP(lookup_table, ATTRS),
 };
 
 const sc_op_def sc_op_lookup_table_grad = {
-    .name = "lookup_table_grad",
     .doc = "Sums the gradients of each distinct id, in order, into sparse rows or a dense matrix.",
-    .inputs = {SC_INPUT("W", W, SC_SLOT_ANY_KIND | SC_SLOT_TYPE_ONLY),
-               SC_INPUT("Ids", IDS, SC_SLOT_OWN_DTYPE),
-               {"OutGrad", SC_SLOT_LIST | SC_SLOT_OPTIONAL, {SC_OF_OUTPUT_GRAD, 0}}},
-    .outputs = {SC_INPUT_GRAD("WGrad", W, 0)},
-    .attrs = ATTRS,
-    .infer = infer_grad,
-    .kernels = SC_FLOAT_KERNELS(run_grad),
+    LOOKUP_GRAD(lookup_table, SC_SLOT_TYPE_ONLY, ATTRS),
+};
+
+const sc_op_def sc_op_pooled_lookup = {
+    .doc = "lookup_table, whose `summed` and `paired` sections are pooled over each row's ids.",
+    LOOKUP(pooled_lookup, POOLED_ATTRS),
+};
+
+const sc_op_def sc_op_pooled_lookup_grad = {
+    .doc = "The gradient of pooled_lookup.",
+    LOOKUP_GRAD(pooled_lookup, 0, POOLED_ATTRS),
 };

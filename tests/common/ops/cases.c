@@ -26,6 +26,19 @@ REFERENCE(lookup_8_and_1) {
     return t->output == 0 ? X[(size_t)Y[i / 8] * 9 + i % 8] : X[(size_t)Y[i] * 9 + 8];
 }
 
+// Of W [a, 27] and Ids [b, c]: 18 columns are paired, 8 summed, and 1 is looked up.
+REFERENCE(pooled_lookup) {
+    long double total = 0;
+    const double *ids = Y + (t->output == 0 ? i : i / 8) * t->c;
+    for (size_t f = 0; f < t->c && t->output == 0; f++)
+        for (size_t g = 0; g < f; g++)
+            for (size_t k = 0; k < 18; k++)
+                total += X[(size_t)ids[f] * 27 + k] * X[(size_t)ids[g] * 27 + k];
+    for (size_t f = 0; f < t->c && t->output == 1; f++)
+        total += X[(size_t)ids[f] * 27 + 18 + i % 8];
+    return t->output == 2 ? X[(size_t)Y[i] * 27 + 26] : (double)total;
+}
+
 REFERENCE(sum) {
     double total = 0;
     for (size_t k = 0; t->in[k]; k++)
@@ -201,12 +214,19 @@ REFERENCE(grad_scale) {
 }
 
 // clang-format off
+#define POOLED_LOOKUP(sparse) \
+    {&sc_op_pooled_lookup, {{"aR"}, {"bc", IDS_I32}}, {{"b1"}, {"b8"}, {"bc1"}}, pooled_lookup, \
+     {LIST("sections", 18, 8, 1), LIST("paired", 0), LIST("summed", 1), SC_BOOL("sparse", sparse)}, \
+     .nonzero = "a"}
+
 const op_case op_cases[] = {
     {&sc_op_lookup_table, {{"ab"}, {"c", IDS_I32}}, {{"cb"}}, lookup, .nonzero = "ab"},
     {&sc_op_lookup_table, {{"ab"}, {"c2", IDS_U64}}, {{"c2b"}}, lookup, {SC_BOOL("sparse", false)},
      .nonzero = "ab"},
     {&sc_op_lookup_table, {{"a9"}, {"b", ID_SEQUENCES}}, {{"b8", SEQUENCES}, {"b1", SEQUENCES}},
      lookup_8_and_1, {LIST("sections", 8, 1)}, .nonzero = "ac"},
+    POOLED_LOOKUP(true),
+    POOLED_LOOKUP(false),
     {&sc_op_sum, {{"ab"}}, {{"ab"}}, sum},
     {&sc_op_sum, {{"ab"}, {"ab"}, {"ab"}}, {{"ab"}}, sum},
     {&sc_op_sum, {{"ab", SPARSE}, {"ab"}, {"ab", SPARSE}}, {{"ab"}}, sum},
@@ -226,7 +246,7 @@ const op_case op_cases[] = {
      {SC_BOOL("mean", false), SC_NUMBER("clip_norm", 0.05)}},
 
     {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true},
-    {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true, .fixed = {291, 290, 131}},
+    {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true, .fixed = {435, 434, 147}},
     {&sc_op_mul, {{"a23", SEQUENCES}, {"6c"}}, {{"ac", SEQUENCES}}, mul_6_deep, .product = true,
      .nonzero = "c"},
     {&sc_op_mul, {{"a2b"}, {"bc"}}, {{"a2c"}}, mul, {SC_INT("leading_dims", 2)}, .product = true},

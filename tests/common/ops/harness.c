@@ -177,12 +177,14 @@ static void check_problem(const problem *p) {
         return;
     results portable = compute(p, SC_F32, SC_CPU_PORTABLE);
     compare(p, "portable against float64", &portable, &precise, tolerances[SC_F32]);
+    results before = portable;
     for (sc_cpu_level level = SC_CPU_PORTABLE + 1; level < SC_CPU_LEVELS; level++) {
         if (!sc_cpu_supports(level))
             continue;
         results vector = compute(p, SC_F32, level);
-        compare(p, sc_cpu_level_names[level], &vector, &portable,
-                p->t.of->product ? tolerances[SC_F32] : 0);
+        compare(p, sc_cpu_level_names[level], &vector, &before,
+                p->t.of->product && level == SC_CPU_PORTABLE + 1 ? tolerances[SC_F32] : 0);
+        before = vector;
     }
 }
 

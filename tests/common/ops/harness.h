@@ -20,7 +20,8 @@ typedef enum {
     COUNT, // an int64 from 1 to 24
 } contents;
 
-// A shape has a character for each dimension: a digit, or one of the sizes a, b and c.
+// A shape has a character for each dimension: a digit in base 36 (A to Z), or one of the sizes a, b
+// and c.
 typedef struct {
     const char *shape;
     contents holds;

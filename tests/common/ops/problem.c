@@ -1,5 +1,7 @@
 #include "tests/common/ops/problem.h"
 
+#include <stdlib.h>
+
 double setting(const trial *t, const char *name) {
     for (const sc_setting *s = t->of->settings; s < t->of->settings + SC_MAX_ATTRS && s->name; s++)
         if (strcmp(s->name, name) == 0)
@@ -18,8 +20,8 @@ size_t operand_count(const operand *operands) {
 sc_shape shape_of(const trial *t, const char *text) {
     sc_shape shape = {0};
     for (; *text; text++)
-        shape.dims[shape.rank++] =
-            *text >= 'a' ? (int64_t)(size_t[]){t->a, t->b, t->c}[*text - 'a'] : *text - '0';
+        shape.dims[shape.rank++] = *text >= 'a' ? (int64_t)(size_t[]){t->a, t->b, t->c}[*text - 'a']
+                                                : strtol((char[]){*text, 0}, NULL, 36);
     return shape;
 }
 
