@@ -96,19 +96,21 @@ static void hand_out(const census *c, size_t first, size_t count, uint32_t *numb
 // A counting sort, which numbers the keys by where they went.
 static sc_status sort_by_shard(const census *c, uint32_t shard_count, sc_arena *scratch,
                                sc_lane_keys *sorted) {
-    uint32_t *shards = sc_arena_take(scratch, c->distinct * sizeof *shards);
-    if (!shards)
+    struct {
+        uint32_t shard, rank; // among the shard's keys
+    } *restrict seats = sc_arena_take(scratch, c->distinct * sizeof *seats);
+    if (!seats)
         return sc_out_of_memory();
-    uint32_t *starts = memset(sorted->starts.at, 0, (shard_count + 2) * sizeof *starts);
-    for (size_t i = 0; i < c->distinct; i++) {
-        shards[i] = sc_shard_of(c->keys[c->listed[i]], shard_count);
-        starts[shards[i] + 2]++;
-    }
+    uint32_t *starts = memset(sorted->starts.at, 0, (shard_count + 1) * sizeof *starts);
+    for (size_t i = 0; i < c->distinct; i++)
+        seats[i].shard = sc_shard_of(c->keys[c->listed[i]], shard_count);
+    for (size_t i = 0; i < c->distinct; i++)
+        seats[i].rank = starts[seats[i].shard + 1]++;
     for (uint32_t shard = 0; shard < shard_count; shard++)
-        starts[shard + 2] += starts[shard + 1];
+        starts[shard + 1] += starts[shard];
     for (size_t i = 0; i < c->distinct; i++) {
         uint32_t position = c->listed[i];
-        uint32_t place = c->numbers[position] = starts[shards[i] + 1]++;
+        uint32_t place = c->numbers[position] = starts[seats[i].shard] + seats[i].rank;
         sorted->keys.at[place] = c->keys[position];
     }
     return SC_OK;
@@ -123,7 +125,7 @@ sc_status sc_wants_list(sc_wants *wants, uint32_t lane, size_t table, const sc_i
     SC_TRY(take_census(feeds, feed_count, engine->cpu.input, scratch, &c));
     SC_TRY(SC_RESERVE(listed->index, c.count + 1));
     SC_TRY(SC_RESERVE(listed->keys, c.distinct + 1));
-    SC_TRY(SC_RESERVE(listed->starts, shards + 2));
+    SC_TRY(SC_RESERVE(listed->starts, shards + 1));
     SC_TRY(SC_RESERVE(listed->positions, c.distinct + 1));
     SC_TRY(sort_by_shard(&c, shards, scratch, listed));
     hand_out(&c, 0, c.count, listed->index.at);

@@ -5,6 +5,8 @@
 
 #include "kernels/cpu/levels.h"
 
+extern int blas_thread_shutdown_(void) __attribute__((weak)); // in its threaded builds
+
 const char *const sc_cpu_level_names[SC_CPU_LEVELS] = {"portable", "avx2", "avx512"};
 
 bool sc_cpu_supports(sc_cpu_level level) {
@@ -30,6 +32,9 @@ sc_cpu_level sc_cpu_best_level(void) {
 sc_cpu sc_cpu_open(sc_cpu_level level) {
     // OpenBLAS would cut a product by its number of threads, and so round by it.
     openblas_set_num_threads(1);
+    // The threads that it started on loading would spin for a tenth of a second, on every core.
+    if (blas_thread_shutdown_)
+        blas_thread_shutdown_();
 #if defined(__x86_64__)
     if (level == SC_CPU_AVX2)
         return (sc_cpu){&sc_math_f32_avx2, &sc_math_f64_portable, &sc_input_avx2, true, "fma"};

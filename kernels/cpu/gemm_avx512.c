@@ -3,9 +3,9 @@
 
 enum {
     LANES = 16,
-    ROWS = 8, // 24 accumulators, 3 registers of B and 1 of A
-    VECTORS = 3,
-    DEPTH = 144, // a panel of 27 KiB
+    ROWS = 6, // 24 accumulators, 4 registers of B and 1 of A
+    VECTORS = 4,
+    DEPTH = 104, // a panel of 26 KiB
 };
 
 typedef __m512 vector;

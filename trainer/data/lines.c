@@ -27,7 +27,7 @@ static sc_status refill(sc_lines *lines) {
     buffer->count += got;
     lines->fetched += got;
     lines->at_end = got < wanted;
-    lines->has_quotes = memchr(buffer->at, '"', buffer->count) != NULL;
+    lines->has_quotes = lines->separator != '\t' && memchr(buffer->at, '"', buffer->count);
     return SC_OK;
 }
 

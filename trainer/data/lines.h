@@ -14,7 +14,7 @@ typedef struct {
     bool open, at_end;
     char separator;        // for telling quoted cells; 0 while it is not known
     bool keeps_empty_rows; // whether separators alone are a row of empty cells, or blank
-    bool has_quotes;       // whether the buffer has any
+    bool has_quotes;       // whether the buffer has any that could span lines
     sc_bytes buffer;
     size_t start;     // of what has not been handed out
     uint64_t line;    // at `start`, from 1

@@ -225,9 +225,9 @@ static sc_status parse_values(const sc_parser *parser, workbench *bench, float *
 }
 
 static inline void prefetch_row(const sc_lane_text *text, size_t index) {
-    if (index + ROWS_AHEAD < text->count)
+    if (index + ROWS_AHEAD < text->foreseen)
         sc_prefetch(&text->rows[text->order[index + ROWS_AHEAD]], sizeof(sc_row));
-    if (index < text->count)
+    if (index < text->foreseen)
         sc_prefetch_far(sc_lane_row(text, index).at, sc_lane_row(text, index).length);
 }
 

@@ -242,8 +242,12 @@ sc_lane_text sc_reader_lane(const sc_reader *reader, uint32_t lane) {
     size_t first = s->dealt + rows.first - s->first_row;
     if (first >= w->rows.count)
         return (sc_lane_text){0};
-    return (sc_lane_text){SC_MIN(rows.count, w->rows.count - first), w->order.at + first,
-                          w->rows.at, w->text.at, reader->layouts};
+    return (sc_lane_text){SC_MIN(rows.count, w->rows.count - first),
+                          w->order.at + first,
+                          w->rows.at,
+                          w->text.at,
+                          reader->layouts,
+                          w->rows.count - first};
 }
 
 size_t sc_reader_streams(const sc_reader *reader) {

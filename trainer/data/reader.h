@@ -31,6 +31,7 @@ typedef struct {
     const sc_row *rows;
     const char *text;
     const sc_layout *layouts; // by file
+    size_t foreseen;          // rows that `order` has, with those that come after the lane's
 } sc_lane_text;
 
 static inline sc_text sc_lane_row(const sc_lane_text *lane, size_t index) {

@@ -6,7 +6,7 @@ enum { X, Y, OUT_GRAD };
 enum {
     // Tiles depend on shapes alone, so a product rounds alike on any number of threads.
     TILE_ROWS = 432,
-    TILE_COLUMNS = 144,
+    TILE_COLUMNS = 208,
 };
 
 static int leading_dims(const sc_call *call) {

@@ -110,30 +110,45 @@ static sc_status checked_index(const sc_call *call, const uint32_t **index) {
     return SC_OK;
 }
 
-static sc_indexed fields_of(const sc_call *call, const uint32_t *index, size_t section) {
+// Sections take turns at a few rows of Ids, so that W's rows are still in the cache for the next.
+typedef struct {
+    size_t section, column, first_row;
+    sc_indexed x;
+} stint;
+
+static bool next_stint(const sc_call *call, const uint32_t *index, stint *s) {
+    enum { STINT_ROWS = 8 };
     const sc_tensor *ids = sc_in(call, IDS);
-    return (sc_indexed){{sc_height(ids), sc_width(ids), (size_t)section_width(call, section)},
-                        index,
-                        sc_width(sc_in(call, W))};
+    if (s->x.axis.outer > 0) {
+        s->column += s->x.axis.inner;
+        if (++s->section == section_count(call))
+            *s = (stint){.first_row = s->first_row + s->x.axis.outer};
+    }
+    size_t rows = sc_height(ids) - s->first_row;
+    rows = section_count(call) > 1 ? SC_MIN(rows, STINT_ROWS) : rows;
+    sc_axis axis = {rows, sc_width(ids), (size_t)section_width(call, s->section)};
+    s->x = (sc_indexed){axis, index + s->first_row * axis.length, sc_width(sc_in(call, W))};
+    return rows > 0;
+}
+
+static void *stint_of(const sc_tensor *out, const stint *s) {
+    return sc_element_at(out, s->first_row * sc_width(out));
 }
 
 static sc_status run(const sc_call *call) {
     const sc_tensor *w = sc_in(call, W);
     const uint32_t *index = NULL;
     SC_TRY(checked_index(call, &index));
-    size_t column = 0;
-    for (size_t s = 0; s < section_count(call); s++) {
-        sc_indexed x = fields_of(call, index, s);
-        const void *columns = sc_element_at(w, column);
-        void *out = call->outputs[0].at[s]->data;
-        if (is_listed(call, PAIRED, s))
-            call->math->pairwise_indexed(&x, columns, out);
-        else if (is_listed(call, SUMMED, s))
-            call->math->sum_indexed(&x, columns, out);
+    for (stint s = {0}; next_stint(call, index, &s);) {
+        const void *columns = sc_element_at(w, s.column);
+        void *out = stint_of(call->outputs[0].at[s.section], &s);
+        if (is_listed(call, PAIRED, s.section))
+            call->math->pairwise_indexed(&s.x, columns, out);
+        else if (is_listed(call, SUMMED, s.section))
+            call->math->sum_indexed(&s.x, columns, out);
         else
-            call->math->gather(x.axis.outer * x.axis.length, x.axis.inner, index, columns, x.stride,
-                               out);
-        column += x.axis.inner;
+            call->math->gather(s.x.axis.outer * s.x.axis.length, s.x.axis.inner, s.x.index, columns,
+                               s.x.stride, out);
     }
     return SC_OK;
 }
@@ -177,18 +192,18 @@ static sc_status run_grad(const sc_call *call) {
     if (dw->kind == SC_SPARSE_ROWS && sc_attr_of(call, PAIRED)->count > 0)
         SC_TRY(gather_distinct(call, &w));
     call->math->fill(sc_elements(dw), 0, dw->data);
-    size_t column = 0;
-    for (size_t s = 0; s < section_count(call); s++) {
-        const sc_tensor *dout = call->inputs[OUT_GRADS].at[s];
-        sc_indexed x = fields_of(call, index, s);
-        void *columns = sc_element_at(dw, column);
-        if (dout && is_listed(call, PAIRED, s))
-            call->math->pairwise_indexed_grad(&x, sc_element_at(&w, column), dout->data, columns);
-        else if (dout && is_listed(call, SUMMED, s))
-            call->math->sum_indexed_grad(&x, dout->data, columns);
-        else if (dout)
-            call->math->scatter_add(count, x.axis.inner, index, dout->data, columns, x.stride);
-        column += x.axis.inner;
+    for (stint s = {0}; next_stint(call, index, &s);) {
+        if (!call->inputs[OUT_GRADS].at[s.section])
+            continue;
+        const void *dout = stint_of(call->inputs[OUT_GRADS].at[s.section], &s);
+        void *columns = sc_element_at(dw, s.column);
+        if (is_listed(call, PAIRED, s.section))
+            call->math->pairwise_indexed_grad(&s.x, sc_element_at(&w, s.column), dout, columns);
+        else if (is_listed(call, SUMMED, s.section))
+            call->math->sum_indexed_grad(&s.x, dout, columns);
+        else
+            call->math->scatter_add(s.x.axis.outer * s.x.axis.length, s.x.axis.inner, s.x.index,
+                                    dout, columns, s.x.stride);
     }
     return SC_OK;
 }

@@ -1,8 +1,6 @@
 // Kernels over the fields of each row: the vectors of a tensor [outer, length, inner], which lie
 // either in order or, with an index, in a table.
 
-#define UNROLLED _Pragma("GCC unroll 2")
-
 // Where vector i starts, counting through all rows.
 INLINE size_t field_at(bool indexed, const sc_indexed *x, size_t i) {
     return (indexed ? x->index[i] : i) * x->stride;
@@ -102,12 +100,23 @@ static void pairwise_indexed_grad(const sc_indexed *x, const void *table, const 
     WITH_WIDTH(x->axis.inner, pairwise_grad_of, true, *x, table, dy, dtable);
 }
 
-INLINE void sum_indexed_of(size_t width, sc_indexed x, const real *table, real *restrict y) {
-    for (size_t o = 0, i = 0; o < x.axis.outer; o++, y += width) {
-        zero_row(width, y);
-        for (size_t end = i + x.axis.length; i < end; i++)
-            add_row(width, y, table + field_at(true, &x, i), y);
+// Each sum waits on its last term, so four rows go together.
+INLINE void sum_some(size_t width, size_t rows, const sc_indexed *x, size_t first,
+                     const real *table, real *restrict y) {
+    for (size_t r = 0; r < rows; r++)
+        zero_row(width, y + r * width);
+    for (size_t i = first; i < first + x->axis.length; i++) {
+        UNROLLED for (size_t r = 0; r < rows; r++) add_row(
+            width, y + r * width, table + field_at(true, x, i + r * x->axis.length), y + r * width);
     }
+}
+
+INLINE void sum_indexed_of(size_t width, sc_indexed x, const real *table, real *y) {
+    size_t o = 0;
+    for (; o + 4 <= x.axis.outer; o += 4)
+        sum_some(width, 4, &x, o * x.axis.length, table, y + o * width);
+    for (; o < x.axis.outer; o++)
+        sum_some(width, 1, &x, o * x.axis.length, table, y + o * width);
 }
 
 static void sum_indexed(const sc_indexed *x, const void *table, void *y) {
@@ -116,7 +125,7 @@ static void sum_indexed(const sc_indexed *x, const void *table, void *y) {
 
 INLINE void sum_indexed_grad_of(size_t width, sc_indexed x, const real *restrict dy, real *dtable) {
     for (size_t o = 0, i = 0; o < x.axis.outer; o++, dy += width) {
-        for (size_t end = i + x.axis.length; i < end; i++) {
+        UNROLLED for (size_t end = i + x.axis.length; i < end; i++) {
             real *row = dtable + field_at(true, &x, i);
             add_row(width, row, dy, row);
         }

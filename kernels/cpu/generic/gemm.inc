@@ -84,7 +84,7 @@ INLINE void multiply_tile(size_t vectors, const sc_gemm *p, window w, size_t i0,
             w.k0 == 0 ? spread(0)
                       : load_some(c + row * c_stride + v * LANES, v + 1 < vectors ? LANES : tail);
     }
-    for (size_t k = 0, at = 0; k < w.depth; k++, at += k_step) {
+    _Pragma("GCC unroll 4") for (size_t k = 0, at = 0; k < w.depth; k++, at += k_step) {
         vector b[VECTORS];
         UNROLLED for (size_t v = 0; v < vectors; v++) b[v] = load(panel[k] + v * LANES);
         UNROLLED for (size_t i = 0; i < ROWS; i++) {
@@ -117,6 +117,8 @@ static void multiply_panel(const sc_gemm *p, window w, window next, panel_row *p
         multiply_panel_of(1, p, w, next, panel);
     else if (w.columns <= 2 * LANES)
         multiply_panel_of(2, p, w, next, panel);
+    else if (w.columns <= 3 * LANES)
+        multiply_panel_of(SC_MIN(3, VECTORS), p, w, next, panel);
     else
         multiply_panel_of(VECTORS, p, w, next, panel);
 }

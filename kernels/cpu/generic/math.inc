@@ -12,6 +12,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+#define UNROLLED _Pragma("GCC unroll 4")
+
 enum { VEC = 8 };
 
 typedef real vec __attribute__((vector_size(VEC * sizeof(real)), aligned(sizeof(real)), may_alias));

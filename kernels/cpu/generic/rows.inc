@@ -48,7 +48,7 @@ static void add_to_rows(size_t rows, size_t width, const void *x, const void *ro
 
 INLINE void gather_of(size_t width, size_t rows, const uint32_t *index, const real *table,
                       size_t stride, real *packed) {
-    for (size_t i = 0; i < rows; i++)
+    UNROLLED for (size_t i = 0; i < rows; i++)
         copy_row(width, table + index[i] * stride, packed + i * width);
 }
 
@@ -59,7 +59,7 @@ static void gather(size_t rows, size_t width, const uint32_t *index, const void 
 
 INLINE void scatter_add_of(size_t width, size_t rows, const uint32_t *index, const real *packed,
                            real *table, size_t stride) {
-    for (size_t i = 0; i < rows; i++) {
+    UNROLLED for (size_t i = 0; i < rows; i++) {
         real *row = table + index[i] * stride;
         add_row(width, row, packed + i * width, row);
     }
@@ -84,7 +84,7 @@ static void drain(size_t rows, size_t width, const uint32_t *index, void *from, 
 
 INLINE void load_rows_of(size_t width, size_t rows, void *const *addresses, size_t offset,
                          real *packed) {
-    for (size_t i = 0; i < rows; i++)
+    UNROLLED for (size_t i = 0; i < rows; i++)
         copy_row(width, (const real *)addresses[i] + offset, packed + i * width);
 }
 
@@ -95,7 +95,7 @@ static void load_rows(size_t rows, size_t width, void *const *addresses, size_t 
 
 INLINE void store_rows_of(size_t width, size_t rows, const real *packed, void *const *addresses,
                           size_t offset) {
-    for (size_t i = 0; i < rows; i++)
+    UNROLLED for (size_t i = 0; i < rows; i++)
         copy_row(width, packed + i * width, (real *)addresses[i] + offset);
 }
 

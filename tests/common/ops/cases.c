@@ -246,7 +246,7 @@ const op_case op_cases[] = {
      {SC_BOOL("mean", false), SC_NUMBER("clip_norm", 0.05)}},
 
     {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true},
-    {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true, .fixed = {435, 434, 147}},
+    {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true, .fixed = {435, 434, 211}},
     {&sc_op_mul, {{"a23", SEQUENCES}, {"6c"}}, {{"ac", SEQUENCES}}, mul_6_deep, .product = true,
      .nonzero = "c"},
     {&sc_op_mul, {{"a2b"}, {"bc"}}, {{"a2c"}}, mul, {SC_INT("leading_dims", 2)}, .product = true},
