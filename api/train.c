@@ -31,9 +31,10 @@ static sc_status host_init(host *h, uint32_t pservers, uint32_t trainers) {
     h->cluster = (sc_cluster){h->plan.id, 1, pservers, trainers};
     SC_TRY(sc_place(&h->plan.model, pservers, job->train.batch, &h->placement));
     bool pinned = job->train.kernels != SC_BEST_KERNELS;
-    return sc_engine_start(h->options->threads,
+    SC_TRY(sc_engine_start(h->options->threads,
                            pinned ? (sc_cpu_level)job->train.kernels : sc_cpu_best_level(),
-                           &h->engine);
+                           &h->engine));
+    return h->options->profile ? sc_profile_start(h->engine.pool) : SC_OK;
 }
 
 static sc_post post_of(host *h, sc_address address) {

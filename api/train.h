@@ -9,6 +9,7 @@ typedef struct {
     sc_names overrides;
     const char *out; // NULL to save nothing
     int threads;
+    bool profile;
     sc_observer observer; // called where the coordinator is: embedded, or in pserver 0
 } sc_train_options;
 

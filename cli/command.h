@@ -1,7 +1,9 @@
 // What a subcommand is, and how it reads its command line.
 #pragma once
 
+#include "common/base/cores.h"
 #include "common/base/memory.h"
+#include "common/base/pool.h"
 #include "common/job/job.h"
 
 typedef SC_ARRAY(const char *) sc_words;

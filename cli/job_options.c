@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "common/base/pool.h"
 #include "common/rpc/network.h"
 
 static sc_status default_out(sc_invocation *call, const char **out) {
@@ -39,6 +38,8 @@ sc_status sc_job_options_parse(sc_invocation *call, const sc_option *own, sc_job
          .integer = &options->timeout, 1, INT32_MAX},
         {"max-message-bytes", "N", "send larger messages in fragments (default: 64 MiB)",
          .integer = &options->message_limit, SC_SMALLEST_MESSAGE_LIMIT, INT32_MAX},
+        {"profile", NULL, "report the time of each phase and each operator",
+         .flag = &options->profile},
         SC_JSON_OPTION(&options->watch.json),
         {0},
     };
@@ -61,6 +62,7 @@ sc_train_options sc_train_options_of(const sc_invocation *call, sc_job_options *
         .overrides = sc_names_of(options->overrides),
         .out = options->out,
         .threads = options->threads ? (int)options->threads : sc_available_cores(),
+        .profile = options->profile,
         .observer = sc_watch_observer(&options->watch),
     };
 }
@@ -82,6 +84,8 @@ sc_status sc_job_options_words(sc_invocation *call, const sc_job_options *option
         ADD_WORD("--no-save");
     if (options->watch.json)
         ADD_WORD("--json");
+    if (options->profile)
+        ADD_WORD("--profile");
     ADD_WORD("--device=%s", options->device);
     ADD_WORD("--timeout=%" PRId64, options->timeout);
     ADD_WORD("--max-message-bytes=%" PRId64, options->message_limit);

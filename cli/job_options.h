@@ -11,7 +11,7 @@ enum { SC_MAX_DAEMONS = 4096 }; // of each role
 typedef struct {
     sc_words overrides;
     const char *out, *device;
-    bool no_save;
+    bool no_save, profile;
     int64_t threads; // 0 if not given
     int64_t timeout, message_limit;
     sc_watch watch;

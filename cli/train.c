@@ -1,6 +1,5 @@
 // `scull train`: a job in this process, or in daemons that this process supervises.
 #include "cli/job_options.h"
-#include "common/base/pool.h"
 #include "deploy/local.h"
 
 // Pservers and trainers take turns, so each role shares out all the cores.

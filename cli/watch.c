@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/profile.h"
 #include "cli/results.h"
 #include "common/base/log.h"
 
@@ -72,18 +73,22 @@ static void on_report(void *context, uint64_t epoch, uint64_t steps, const Scull
                sc_metrics_text(valid).text);
 }
 
-static sc_status on_finish(void *context, const Scull__Summary *summary, bool saved, bool fresh) {
+static sc_status on_finish(void *context, const sc_result *result) {
     const sc_watch *watch = context;
-    if (!fresh)
+    if (!result->fresh)
         sc_log("the job is already done in %s", watch->out);
-    sc_warn_of_one_class("data.train", summary->train);
-    sc_warn_of_one_class("data.valid", summary->valid);
-    if (watch->json)
-        return sc_print_json(sc_summary_json(summary, saved));
-    sc_print_summary(summary, saved);
-    if (saved)
+    sc_warn_of_one_class("data.train", result->summary->train);
+    sc_warn_of_one_class("data.valid", result->summary->valid);
+    if (watch->json) {
+        json_t *summary = sc_summary_json(result->summary, result->saved);
+        return sc_print_json(
+            result->profile ? sc_json_with(summary, "profile", sc_profile_json(result->profile))
+                            : summary);
+    }
+    sc_print_summary(result->summary, result->saved);
+    if (result->saved)
         sc_print_line("model", "%s", watch->out);
-    return SC_OK;
+    return result->profile ? sc_print_profile(result->profile, result->summary->rows) : SC_OK;
 }
 
 sc_observer sc_watch_observer(sc_watch *watch) {

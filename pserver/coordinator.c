@@ -24,6 +24,7 @@ typedef struct {
     Scull__Metrics train, valid;
     Scull__Summary summary;
     Scull__Manifest manifest;
+    Scull__Profile *profile;
 } coordinator;
 
 static const sc_cluster *cluster_of(const coordinator *c) {
@@ -59,8 +60,9 @@ static sc_status tell_all(coordinator *c, Scull__Role role, Scull__Message__Body
 
 static sc_status finish(coordinator *c, const Scull__Summary *summary) {
     const sc_observer *observer = &c->config.observer;
+    sc_result result = {summary, c->profile, c->config.run, !c->config.finished};
     if (observer->finish)
-        SC_TRY(observer->finish(observer->context, summary, c->config.run, !c->config.finished));
+        SC_TRY(observer->finish(observer->context, &result));
     c->node.done = true;
     Scull__Finish message = SCULL__FINISH__INIT;
     SC_TRY(TELL_ALL(c, TRAINER, FINISH, &message));
@@ -176,6 +178,20 @@ static sc_status on_progress(coordinator *c, const sc_mail *mail) {
     return SC_OK;
 }
 
+// Daemons of one version list the same entries.
+static sc_status on_profile(coordinator *c, const sc_mail *mail) {
+    const Scull__Profile *more = mail->message->profile;
+    if (!c->profile)
+        return sc_proto_copy(&c->arena, &more->base, &c->profile);
+    if (more->n_phases != c->profile->n_phases || more->n_operators != c->profile->n_operators)
+        return sc_unexpected(mail, "it does not match the one before");
+    for (size_t i = 0; i < more->n_phases; i++)
+        c->profile->phases[i]->seconds += more->phases[i]->seconds;
+    for (size_t i = 0; i < more->n_operators; i++)
+        c->profile->operators[i]->seconds += more->operators[i]->seconds;
+    return SC_OK;
+}
+
 static sc_status receive(sc_node *node, sc_mail **mail) {
     coordinator *c = (coordinator *)node;
     bool from_trainer = sc_mail_sender(*mail).role == SCULL__ROLE__TRAINER;
@@ -188,6 +204,8 @@ static sc_status receive(sc_node *node, sc_mail **mail) {
         return on_progress(c, *mail);
     if (kind == SCULL__MESSAGE__BODY_REPORT && c->phase == RUNNING && from_trainer)
         return on_report(c, *mail);
+    if (kind == SCULL__MESSAGE__BODY_PROFILE && c->phase != GATHERING)
+        return on_profile(c, *mail);
     if (kind == SCULL__MESSAGE__BODY_SAVED && c->phase == SAVING && !from_trainer)
         return on_saved(c, *mail);
     return sc_unexpected(*mail, "it is out of turn");

@@ -4,6 +4,13 @@
 
 #include "common/rpc/node.h"
 
+typedef struct {
+    const Scull__Summary *summary;
+    const Scull__Profile *profile; // of all daemons together, or NULL
+    bool saved;                    // if not, the digest means nothing
+    bool fresh;                    // false if the job had been done before
+} sc_result;
+
 // What a person or a script would want to know. Any of the functions may be NULL.
 typedef struct {
     void *context;
@@ -11,8 +18,7 @@ typedef struct {
     // `train` is NULL in mid-epoch, and `valid` is NULL if there was no validation.
     void (*report)(void *context, uint64_t epoch, uint64_t steps, const Scull__Metrics *train,
                    const Scull__Metrics *valid);
-    // `fresh` is false if the job had been done before. The digest counts only if `saved`.
-    sc_status (*finish)(void *context, const Scull__Summary *summary, bool saved, bool fresh);
+    sc_status (*finish)(void *context, const sc_result *result);
 } sc_observer;
 
 // Everything here must outlive the coordinator.

@@ -74,6 +74,7 @@ static sc_status draft_answer(server *s, client *c) {
 }
 
 static sc_status answer(server *s, client *first, client *end, bool read_only) {
+    SC_DURING(s->config.engine->owner, SC_PULL);
     s->exchanges.count = 0;
     s->dense.count = 0;
     for (client *c = first; c < end; c++)
@@ -130,6 +131,7 @@ static sc_status on_pull(server *s, client *c, sc_mail **mail) {
 }
 
 static sc_status apply(server *s, double squared_norm) {
+    SC_DURING(s->config.engine->owner, SC_PUSH);
     SC_TRY(sc_step_apply(s->step, (int64_t)s->number, (int64_t)s->rows, squared_norm));
     s->number++;
     s->phase = AWAITING_PULLS;
@@ -143,6 +145,7 @@ static sc_status apply(server *s, double squared_norm) {
 }
 
 static sc_status sum_pushes(server *s) {
+    SC_DURING(s->config.engine->owner, SC_PUSH);
     sc_exchange *next = s->exchanges.at;
     for (const client *c = s->clients; c < s->clients + client_count(s); c++)
         for (size_t i = 0; i < c->pushed->message->push->n_shares; i++)
@@ -196,6 +199,7 @@ static sc_status on_save(server *s, const sc_mail *mail) {
     const Scull__Save *save = mail->message->save;
     if (s->phase != AWAITING_PULLS || save->steps + 1 != s->number)
         return sc_unexpected(mail, "it is out of turn");
+    SC_TRY(sc_node_tell_profile(&s->node, s->config.engine));
     Scull__Part part;
     SC_TRY(sc_store_save(&s->store, save->count_only ? NULL : s->config.run, save->steps, &part));
     return SC_TELL(&s->node, SC_COORDINATOR, SAVED, &part);

@@ -133,6 +133,7 @@ static sc_status pull_from(sc_client *client, uint32_t server, bool read_only) {
 }
 
 sc_status sc_client_pull(sc_client *client, const sc_wants *wants, uint64_t step, bool read_only) {
+    SC_DURING(client->engine->owner, SC_PULL);
     release_all(client, client->answers);
     client->wants = wants;
     client->step = step;
@@ -181,6 +182,7 @@ static sc_status copy_block(void *context, size_t index, const sc_worker *worker
 
 sc_status sc_client_receive(sc_client *client, sc_mail **mail, bool *complete,
                             uint64_t *step_rows) {
+    SC_DURING(client->engine->owner, SC_PULL);
     sc_address sender = sc_mail_sender(*mail);
     const Scull__Values *values = (*mail)->message->values;
     if (sender.role != SCULL__ROLE__PSERVER || client->awaited == 0 ||
@@ -289,6 +291,7 @@ static sc_status draft_push(sc_client *client, uint32_t server) {
 }
 
 sc_status sc_client_push(sc_client *client) {
+    SC_DURING(client->engine->owner, SC_PUSH);
     const sc_placement *placement = client->placement;
     release_all(client, client->answers); // their memory is warm, and the pushes get it
     for (uint32_t server = 0; server < placement->servers; server++)

@@ -133,6 +133,7 @@ static sc_status prepare_lane(void *context, size_t task, const sc_worker *worke
 
 static sc_status prepare_stage(void *context, size_t unused, const sc_worker *worker) {
     sc_runner *runner = context;
+    SC_DURING(worker, SC_READ);
     SC_TRY(sc_reader_advance(runner->reader, worker));
     SC_TRY(sc_parallel_for(worker, lane_count(runner) + sc_reader_streams(runner->reader),
                            prepare_lane, runner));
@@ -211,6 +212,7 @@ static sc_status compute_lane(void *context, size_t lane, const sc_worker *worke
 }
 
 sc_status sc_runner_compute(sc_runner *runner, sc_tally *tally) {
+    SC_DURING(runner->config.engine->owner, SC_COMPUTE);
     SC_TRY(sc_parallel_for(runner->config.engine->owner, lane_count(runner), compute_lane, runner));
     for (uint32_t lane = 0; tally && lane < lane_count(runner); lane++) {
         const sc_batch *batch = &runner->pulled->batches[lane];

@@ -7,6 +7,7 @@ static const double progress_seconds = 0.25;
 typedef struct {
     sc_node node;
     const sc_job *job;
+    const sc_engine *engine;
     sc_runner *train, *valid; // `valid` is NULL if the job has no such data
     enum { WAITING, TRAINING, VALIDATING } phase;
     bool pulling;
@@ -47,6 +48,8 @@ static sc_status report(trainer *t) {
         SC_TRY(hand_in(&t->train_tally, mail, &message->train));
     if (t->phase == VALIDATING)
         SC_TRY(hand_in(&t->valid_tally, mail, &message->valid));
+    if (last)
+        SC_TRY(sc_node_tell_profile(&t->node, t->engine));
     sc_node_send(&t->node, &mail);
 
     t->phase = last ? WAITING : TRAINING;
@@ -73,6 +76,7 @@ static sc_status tell_progress(trainer *t) {
     if (t->node.post.address.rank != 0 || t->node.now < t->last_progress + progress_seconds)
         return SC_OK;
     t->last_progress = t->node.now;
+    SC_DURING(t->engine->owner, SC_COMPUTE);
     Scull__Metrics so_far;
     SC_TRY(sc_tally_metrics(&t->train_tally, &so_far));
     Scull__Progress progress = SCULL__PROGRESS__INIT;
@@ -149,6 +153,7 @@ sc_status sc_trainer_create(const sc_trainer_config *config, const sc_post *post
     *node = &t->node;
     SC_TRY(sc_node_init(&t->node, &ops, post));
     t->job = config->job;
+    t->engine = config->engine;
     sc_runner_config running = {config->job,       config->train_files, config->training,
                                 config->placement, config->engine,      .training = true,
                                 .labelled = true};

@@ -7,8 +7,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
@@ -35,15 +33,19 @@ typedef struct loop {
     sc_task task;
     void *context;
     size_t range_count;
+    size_t account;
     atomic_int helpers;
     sc_status error; // guarded by the pool's mutex
     size_t error_index;
 } loop;
 
 typedef struct {
-    sc_worker worker;
+    _Alignas(SC_CACHE_LINE) sc_worker worker;
     pthread_t thread;
     int depth; // of loops that this thread is running tasks of
+    size_t account;
+    double since;                  // when that account was last charged
+    atomic_uint_least64_t *ledger; // nanoseconds by account, or NULL
 } member;
 
 struct sc_pool {
@@ -55,6 +57,8 @@ struct sc_pool {
     atomic_bool stopping;
     _Alignas(SC_CACHE_LINE) atomic_uint announcements; // bumped when there is something to see
     member *members;
+    size_t accounts;
+    double settled; // when they last were
 };
 
 static void relax(unsigned spins) {
@@ -85,6 +89,7 @@ static void keep_error(sc_pool *pool, loop *current, size_t index, sc_status err
 
 static void work_on(loop *current, const sc_worker *worker) {
     member *self = &worker->pool->members[worker->index];
+    SC_CHARGE(worker, current->account);
     self->depth++;
     for (size_t r = 0; r < current->range_count; r++) {
         range *tasks = &current->ranges[(worker->index + r) % current->range_count];
@@ -173,6 +178,7 @@ static sc_status finish_loop(loop *closed, const sc_worker *worker) {
     *link = closed->outer;
     pthread_mutex_unlock(&pool->mutex);
 
+    SC_CHARGE(worker, 0);
     // Only the outermost caller may help the stragglers: a task's scratch space is in use.
     bool outermost = pool->members[worker->index].depth == 0;
     unsigned seen = atomic_load(&pool->announcements) - 1;
@@ -194,6 +200,7 @@ static void open_loop(loop *opened, const sc_worker *worker, size_t count) {
     }
     atomic_init(&opened->helpers, 0);
     opened->error = SC_OK;
+    opened->account = sc_account_of(worker);
     announce(worker->pool, opened);
 }
 
@@ -277,6 +284,8 @@ void sc_pool_destroy(sc_pool **destroyed) {
         pthread_join(pool->members[i].thread, NULL);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->mutex);
+    for (int i = 0; pool->accounts > 0 && i <= pool->started; i++)
+        sc_free(&pool->members[i].ledger);
     sc_free(&pool->members);
     sc_free(destroyed);
 }
@@ -285,22 +294,47 @@ const sc_worker *sc_pool_owner(const sc_pool *pool) {
     return &pool->members[0].worker;
 }
 
-// A container's share of the machine, or INT32_MAX.
-static long quota_cores(void) {
-    char line[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file)
-        return INT32_MAX;
-    char *rest = fgets(line, sizeof line, file);
-    fclose(file);
-    long quota = rest ? strtol(line, &rest, 10) : 0;
-    long period = quota > 0 ? strtol(rest, NULL, 10) : 0;
-    return period > 0 ? (quota + period - 1) / period : INT32_MAX;
+sc_status sc_pool_open_accounts(sc_pool *pool, size_t count) {
+    pool->accounts = count;
+    pool->settled = sc_seconds();
+    for (int i = 0; i <= pool->started; i++)
+        SC_TRY(SC_NEW(pool->members[i].ledger, count));
+    return SC_OK;
 }
 
-int sc_available_cores(void) {
-    cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    long quota = quota_cores();
-    return (int)SC_MIN(cores, quota);
+bool sc_pool_settle_accounts(sc_pool *pool, double *seconds) {
+    if (pool->accounts == 0)
+        return false;
+    double now = sc_seconds();
+    seconds[0] = (now - pool->settled) * (1 + pool->started);
+    pool->settled = now;
+    for (size_t account = 1; account < pool->accounts; account++) {
+        seconds[account] = 0;
+        for (int i = 0; i <= pool->started; i++)
+            seconds[account] +=
+                1e-9 * (double)atomic_exchange(&pool->members[i].ledger[account], 0);
+        seconds[0] = SC_MAX(seconds[0] - seconds[account], 0);
+    }
+    return true;
+}
+
+size_t sc_account_of(const sc_worker *worker) {
+    return worker->pool->members[worker->index].account;
+}
+
+sc_charge sc_charge_to(const sc_worker *worker, size_t account) {
+    member *self = &worker->pool->members[worker->index];
+    sc_charge ended = {worker, self->account};
+    self->account = account;
+    if (!self->ledger)
+        return ended;
+    double now = sc_seconds();
+    if (ended.account > 0)
+        atomic_fetch_add(&self->ledger[ended.account], (uint64_t)(1e9 * (now - self->since)));
+    self->since = now;
+    return ended;
+}
+
+void sc_charge_resume(const sc_charge *charge) {
+    sc_charge_to(charge->worker, charge->account);
 }

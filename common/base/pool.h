@@ -1,6 +1,7 @@
 // A pool of threads that share out loops. The thread that creates it is its first worker.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/base/status.h"
@@ -17,9 +18,6 @@ typedef struct {
 } sc_worker;
 
 typedef sc_status (*sc_task)(void *context, size_t index, const sc_worker *worker);
-
-// The cores that this process may use, by its affinity and its cgroup's quota.
-int sc_available_cores(void);
 
 SC_MUST_USE sc_status sc_pool_create(int threads, sc_pool **pool);
 void sc_pool_destroy(sc_pool **pool);
@@ -47,3 +45,26 @@ void sc_errand_start(sc_errand *errand);
 
 // If it was started: runs it, or helps with its loops, until it has ended, and gives its outcome.
 SC_MUST_USE sc_status sc_errand_finish(sc_errand *errand);
+
+// Accounts of the workers' time, for profiles. A worker's time goes to one account at a time, and
+// a loop's tasks go to that of its caller. What is charged to no other is left in account 0.
+SC_MUST_USE sc_status sc_pool_open_accounts(sc_pool *pool, size_t count);
+
+// Moves the time since the last call into `seconds`, by account. False if none were opened.
+bool sc_pool_settle_accounts(sc_pool *pool, double *seconds);
+
+typedef struct {
+    const sc_worker *worker;
+    size_t account;
+} sc_charge;
+
+size_t sc_account_of(const sc_worker *worker);
+
+// Returns the charge that it ends, to be resumed.
+sc_charge sc_charge_to(const sc_worker *worker, size_t account);
+void sc_charge_resume(const sc_charge *charge);
+
+// Charges the rest of the scope.
+#define SC_CHARGE(worker, account)                                                \
+    __attribute__((unused)) SC_DEFER(sc_charge_resume) sc_charge charge_before_ = \
+        sc_charge_to((worker), (account))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/exec/executor.h"
+#include "common/exec/profile.h"
 
 typedef struct {
     sc_pool *pool;

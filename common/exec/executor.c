@@ -3,10 +3,12 @@
 #include <sanitizer/asan_interface.h>
 
 #include "common/exec/memory_plan.h"
+#include "common/exec/profile.h"
 
 typedef struct {
     sc_call call;
     sc_status (*run)(const sc_call *call);
+    size_t account;
 } step;
 
 struct sc_executor {
@@ -35,6 +37,7 @@ static sc_status plan_step(sc_executor *executor, const sc_op *op, const sc_devi
                            step *planned) {
     SC_TRY(sc_call_bind(&planned->call, op, executor->tensors, &executor->arena));
     sc_dtype dtype = sc_call_dtype(&planned->call);
+    planned->account = sc_operator_account(op->def);
     planned->call.math = device->math[dtype];
     for (const sc_kernel *k = op->def->kernels; k < op->def->kernels + SC_MAX_KERNELS; k++)
         if (k->run && k->device == device->kind && k->dtype == dtype)
@@ -125,6 +128,8 @@ static sc_status give_memory(sc_tensor *tensor, sc_bytes *buffer) {
 
 static sc_status run_step(sc_executor *executor, step *next, sc_workspace *workspace) {
     const sc_op *op = next->call.op;
+    const sc_worker *worker = next->call.context->worker;
+    SC_CHARGE(worker, sc_account_of(worker) + next->account);
     SC_TRY(op->def->infer(&next->call));
     for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);) {
         sc_home home = executor->memory.homes[arg.id];

@@ -65,6 +65,13 @@ sc_status sc_node_join(sc_node *node, const char *arithmetic, uint64_t data) {
     return SC_TELL(node, SC_COORDINATOR, JOIN, &join);
 }
 
+sc_status sc_node_tell_profile(sc_node *node, const sc_engine *engine) {
+    SC_DEFER(sc_arena_free) sc_arena arena = {0};
+    Scull__Profile *profile = NULL;
+    SC_TRY(sc_profile_take(engine->pool, &arena, &profile));
+    return profile ? SC_TELL(node, SC_COORDINATOR, PROFILE, profile) : SC_OK;
+}
+
 sc_status sc_check_sender(const sc_cluster *cluster, const sc_mail *mail) {
     sc_address sender = sc_mail_sender(mail);
     if (mail->message->protocol != SC_PROTOCOL)

@@ -3,6 +3,7 @@
 // core runs embedded, in a daemon, and in a test that drives a whole cluster.
 #pragma once
 
+#include "common/exec/engine.h"
 #include "common/rpc/mail.h"
 
 typedef struct sc_node sc_node;
@@ -49,6 +50,9 @@ SC_MUST_USE sc_status sc_node_tell(sc_node *node, sc_address to, Scull__Message_
 
 // Tells the coordinator who this node is.
 SC_MUST_USE sc_status sc_node_join(sc_node *node, const char *arithmetic, uint64_t data);
+
+// Tells it where the process's time went since anyone last did, if that is being profiled.
+SC_MUST_USE sc_status sc_node_tell_profile(sc_node *node, const sc_engine *engine);
 
 // Refuses a message of another protocol or job, or from outside the cluster, naming its sender.
 SC_MUST_USE sc_status sc_check_sender(const sc_cluster *cluster, const sc_mail *mail);

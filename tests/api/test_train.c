@@ -9,8 +9,8 @@ typedef struct {
     double logloss, auc;
 } outcome;
 
-static sc_status keep_outcome(void *context, const Scull__Summary *summary, bool saved,
-                              bool fresh) {
+static sc_status keep_outcome(void *context, const sc_result *result) {
+    const Scull__Summary *summary = result->summary;
     *(outcome *)context = (outcome){summary->rows, summary->ids, summary->digest,
                                     summary->train->logloss, summary->valid->auc};
     return SC_OK;
@@ -22,7 +22,7 @@ static outcome train(const sc_path *directory, const char *name, int threads, ui
     sc_path job = scratch_path(directory, "job.yaml");
     sc_path out = scratch_path(directory, name);
     sc_train_options options = {
-        job.text, {0}, out.text, threads, {&result, .finish = keep_outcome}};
+        job.text, {0}, out.text, threads, pservers % 2 == 0, {&result, .finish = keep_outcome}};
     ck_assert_ok(sc_train_embedded(&options, pservers, trainers));
     return result;
 }

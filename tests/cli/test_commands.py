@@ -63,6 +63,19 @@ def test_examples_run(scull, clicks, example):
     assert scull.train(example, data__train=clicks / "train.tsv")["train"]["rows"] == 6000
 
 
+@pytest.mark.parametrize("shape", [[], ["--pservers", 2, "--trainers", 2]])
+def test_profile_accounts_for_phases_and_operators(scull, job, shape):
+    result = scull.train(job, "--profile", *shape)
+    phases, operators = result["profile"]["phases"], result["profile"]["operators"]
+    assert set(phases) == {"read", "pull", "compute", "push", "wait"}
+    assert min(phases.values()) > 0
+    assert {"mul", "mul_grad", "adagrad", "adam"} <= set(operators) and "ftrl" not in operators
+    assert operators["adagrad"] + operators["adam"] < phases["push"]
+    assert sum(operators.values()) < phases["compute"] + phases["push"]
+    assert result["digest"] == scull.train(job)["digest"]
+    assert "\nmul_grad " in scull.run("train", job, "--no-save", "--profile", *shape).stdout
+
+
 def test_a_full_disk_is_an_error(scull, job, clicks):
     with open("/dev/full", "w") as full:
         process = scull.start("predict", scull.train(job)["out"], clicks / "train.tsv", stdout=full)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "common/base/cores.h"
 #include "common/base/pool.h"
 #include "tests/support/fixture.h"
 
