@@ -7,15 +7,15 @@
 #include "common/base/memory.h"
 #include "common/rpc/streams.h"
 
-enum { FRAGMENT_OVERHEAD = 64 };
-
-static const size_t largest_message = (size_t)1 << 36;
+static const size_t largest_frame = (size_t)1 << 36;
 
 typedef struct {
     sc_stream *stream;
     size_t node; // the peer's number, or 0 for a stranger
     bool opened, left, refused;
-    sc_bytes fragments;
+    sc_mail *arriving; // if a frame has begun
+    ProtobufCBinaryData frame;
+    size_t arrived;
 } peer;
 
 struct sc_network {
@@ -25,8 +25,10 @@ struct sc_network {
     double deadline; // for the streams that we dialled to open
     SC_ARRAY(peer) peers;
     sc_stream **routes; // by node
-    size_t members;     // peers that dialled us and were let in
-    bool heard_error;   // from a peer
+    sc_loan *loans;
+    sc_spans spans;
+    size_t members;   // peers that dialled us and were let in
+    bool heard_error; // from a peer
 };
 
 static size_t number_of(const sc_network *network, sc_address address) {
@@ -69,8 +71,10 @@ void sc_network_destroy(sc_network **destroyed) {
         return;
     sc_streams_destroy(&network->streams);
     for (size_t i = 0; i < network->peers.count; i++)
-        sc_free(&network->peers.at[i].fragments);
+        sc_mail_release(&network->peers.at[i].arriving);
     sc_free(&network->peers);
+    sc_loans_abandon(&network->loans);
+    sc_free(&network->spans);
     sc_free(&network->routes);
     sc_free(destroyed);
 }
@@ -79,48 +83,39 @@ int sc_network_port(const sc_network *network) {
     return network->port;
 }
 
-static sc_status send_fragments(const sc_network *network, sc_stream *stream,
-                                const Scull__Message *whole) {
-    SC_DEFER(sc_arena_free) sc_arena arena = {0};
-    ProtobufCBinaryData packed;
-    SC_TRY(sc_proto_pack(&arena, &whole->base, &packed));
-    Scull__Fragment fragment = SCULL__FRAGMENT__INIT;
-    Scull__Message message = *whole;
-    message.body_case = SCULL__MESSAGE__BODY_FRAGMENT;
-    message.fragment = &fragment;
-    for (size_t sent = 0; sent < packed.len; sent += fragment.data.len) {
-        size_t room = network->config.message_limit - FRAGMENT_OVERHEAD;
-        fragment.data = (ProtobufCBinaryData){SC_MIN(room, packed.len - sent), packed.data + sent};
-        fragment.last = sent + fragment.data.len == packed.len;
-        SC_TRY(sc_stream_send(stream, &message.base));
-    }
-    return SC_OK;
+static sc_status send_on(sc_network *network, sc_stream *stream, sc_mail **mail) {
+    SC_TRY(sc_frame_pack(*mail, &network->spans));
+    SC_TRY(sc_loan_open(&network->loans, mail));
+    return sc_stream_send(stream, &network->spans, network->loans);
 }
 
-sc_status sc_network_send(sc_network *network, const sc_mail *mail) {
-    sc_stream *stream = network->routes[number_of(network, sc_mail_receiver(mail))];
+sc_status sc_network_send(sc_network *network, sc_mail **mail) {
+    sc_address receiver = sc_mail_receiver(*mail);
+    sc_stream *stream = network->routes[number_of(network, receiver)];
     if (!stream)
-        return sc_fail(SC_FAILED, "there is no stream to %s",
-                       sc_address_text(sc_mail_receiver(mail)).text);
-    if (scull__message__get_packed_size(mail->message) > network->config.message_limit)
-        return send_fragments(network, stream, mail->message);
-    return sc_stream_send(stream, &mail->message->base);
+        return sc_fail(SC_FAILED, "there is no stream to %s", sc_address_text(receiver).text);
+    return send_on(network, stream, mail);
 }
 
-static void say_farewell(sc_stream *stream, sc_status outcome) {
-    char text[SC_SMALLEST_MESSAGE_LIMIT - FRAGMENT_OVERHEAD] = "";
+static sc_status send_leave(sc_network *network, sc_stream *stream, sc_status outcome) {
     Scull__Leave leave = SCULL__LEAVE__INIT;
     if (outcome) {
         leave.status = outcome->code;
-        snprintf(text, sizeof text, "%s", outcome->message);
-        leave.error = text;
+        leave.error = (char *)outcome->message;
     }
     Scull__Message message = SCULL__MESSAGE__INIT;
     message.protocol = SC_PROTOCOL;
     message.body_case = SCULL__MESSAGE__BODY_LEAVE;
     message.leave = &leave;
-    // If this cannot be sent, the peer finds the stream closed, and says that we were lost.
-    sc_status unsent = sc_stream_send(stream, &message.base);
+    SC_DEFER(sc_mail_release) sc_mail *mail = NULL;
+    SC_TRY(sc_mail_new(network->config.post.bag, &mail));
+    SC_TRY(sc_proto_copy(&mail->arena, &message.base, &mail->message));
+    return send_on(network, stream, &mail);
+}
+
+// If this cannot be sent, the peer finds the stream closed, and says that we were lost.
+static void say_farewell(sc_network *network, sc_stream *stream, sc_status outcome) {
+    sc_status unsent = send_leave(network, stream, outcome);
     sc_status_free(&unsent);
     sc_stream_close(stream);
 }
@@ -129,7 +124,7 @@ bool sc_network_leave(sc_network *network, sc_status outcome) {
     bool known = network->heard_error && !hosts_coordinator(network);
     for (size_t i = 0; i < network->peers.count; i++) {
         const peer *other = &network->peers.at[i];
-        say_farewell(other->stream, outcome);
+        say_farewell(network, other->stream, outcome);
         known |= other->node == number_of(network, SC_PSERVER(0)) && other->opened && !other->left;
     }
     return known;
@@ -178,7 +173,7 @@ static sc_status admit(sc_network *network, peer *stranger, const sc_mail *mail)
     if (hosts_coordinator(network) && network->members < expected)
         return error;
     sc_log("turned away a daemon: %s", error->message);
-    say_farewell(stranger->stream, error);
+    say_farewell(network, stranger->stream, error);
     stranger->refused = true;
     sc_status_free(&error);
     return SC_OK;
@@ -192,23 +187,34 @@ static sc_status on_leave(sc_network *network, peer *from, const Scull__Leave *l
     return sc_fail(leave->status == SC_INVALID ? SC_INVALID : SC_FAILED, "%s", leave->error);
 }
 
-// Leaves the mail without a message until the last fragment.
-static sc_status assemble(peer *from, sc_mail *mail) {
-    const Scull__Fragment *fragment = mail->message->fragment;
-    sc_bytes *whole = &from->fragments;
-    mail->message = NULL;
-    if (whole->count + fragment->data.len > largest_message)
-        return sc_fail(SC_FAILED, "a message in fragments does not end");
-    SC_TRY(SC_RESERVE(*whole, whole->count + fragment->data.len + 1));
-    if (fragment->data.len > 0)
-        memcpy(whole->at + whole->count, fragment->data.data, fragment->data.len);
-    whole->count += fragment->data.len;
-    if (!fragment->last)
+static sc_status begin_frame(sc_network *network, peer *from, size_t *available) {
+    sc_frame_header header = {0};
+    if (*available >= sizeof header)
+        sc_streams_read(network->streams, &header, sizeof header);
+    if (header.size < sizeof header || header.size > largest_frame)
+        return sc_fail(SC_FAILED, "a frame's header is malformed");
+    sc_loans_collect(&network->loans);
+    SC_TRY(sc_mail_new(network->config.post.bag, &from->arriving));
+    SC_TRY(sc_mail_bytes(from->arriving, header.size, &from->frame));
+    memcpy(from->frame.data, &header, sizeof header);
+    from->arrived = sizeof header;
+    *available -= sizeof header;
+    return SC_OK;
+}
+
+// Gives a mail once its frame's last bytes are in.
+static sc_status assemble(sc_network *network, peer *from, size_t available, sc_mail **mail) {
+    if (!from->arriving)
+        SC_TRY(begin_frame(network, from, &available));
+    if (available > from->frame.len - from->arrived)
+        return sc_fail(SC_FAILED, "a frame is longer than its header says");
+    sc_streams_read(network->streams, from->frame.data + from->arrived, available);
+    from->arrived += available;
+    if (from->arrived < from->frame.len)
         return SC_OK;
-    size_t size = whole->count;
-    whole->count = 0;
-    return sc_proto_unpack(&mail->arena, &scull__message__descriptor, whole->at, size,
-                           &mail->message);
+    *mail = from->arriving;
+    from->arriving = NULL;
+    return sc_frame_unpack(*mail, from->frame.data, from->frame.len);
 }
 
 static sc_status check_member(const sc_network *network, const peer *from, const sc_mail *mail) {
@@ -222,10 +228,7 @@ static sc_status check_member(const sc_network *network, const peer *from, const
 static sc_status on_message(sc_network *network, peer *from, const sc_stream_event *event,
                             sc_mail **received) {
     SC_DEFER(sc_mail_release) sc_mail *mail = NULL;
-    SC_TRY(sc_mail_new(network->config.post.bag, &mail));
-    SC_DEFER(sc_status_free)
-    sc_status garbage = sc_proto_unpack(&mail->arena, &scull__message__descriptor, event->data,
-                                        event->size, &mail->message);
+    SC_DEFER(sc_status_free) sc_status garbage = assemble(network, from, event->size, &mail);
     if (garbage && from->node == 0) {
         sc_stream_close(from->stream);
         from->refused = true;
@@ -233,15 +236,13 @@ static sc_status on_message(sc_network *network, peer *from, const sc_stream_eve
     }
     if (garbage)
         return sc_fail(SC_FAILED, "%s: %s", describe(network, from->node).text, garbage->message);
+    if (!mail)
+        return SC_OK;
     if (mail->message->body_case == SCULL__MESSAGE__BODY_LEAVE)
         return on_leave(network, from, mail->message->leave);
     if (from->node == 0)
         SC_TRY(admit(network, from, mail));
     if (from->refused)
-        return SC_OK;
-    if (mail->message->body_case == SCULL__MESSAGE__BODY_FRAGMENT)
-        SC_TRY(assemble(from, mail));
-    if (!mail->message)
         return SC_OK;
     SC_TRY(check_member(network, from, mail));
     *received = mail;

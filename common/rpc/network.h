@@ -22,7 +22,8 @@ void sc_network_destroy(sc_network **network);
 
 int sc_network_port(const sc_network *network);
 
-SC_MUST_USE sc_status sc_network_send(sc_network *network, const sc_mail *mail);
+// Takes the mail, whose arrays must be its own.
+SC_MUST_USE sc_status sc_network_send(sc_network *network, sc_mail **mail);
 
 // Waits up to `seconds` for a mail, and may return sooner without one. It fails when a peer fails
 // or is lost, with that peer's own error if it gave one.

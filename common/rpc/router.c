@@ -37,7 +37,7 @@ static sc_status route(sc_router *router, sc_mail **mail, bool outgoing, double 
     }
     if (!outgoing || !router->network)
         return sc_unexpected(*mail, "its receiver is not here");
-    return sc_network_send(router->network, *mail);
+    return sc_network_send(router->network, mail);
 }
 
 static bool all_done(const sc_router *router) {

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <grpc/byte_buffer.h>
-#include <grpc/byte_buffer_reader.h>
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
+#include <grpc/slice_buffer.h>
 #include <grpc/support/log.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -66,7 +66,7 @@ struct sc_streams {
     sc_stream *streams;
     int batches_in_flight;
     queue events;
-    sc_bytes message; // the caller's; not guarded
+    grpc_slice_buffer message; // what the caller has yet to read; not guarded
 };
 
 static void push(queue *q, parcel *added) {
@@ -234,6 +234,7 @@ sc_status sc_streams_create(size_t limit, sc_streams **created) {
     if (!getenv("GRPC_VERBOSITY"))
         gpr_set_log_function(keep_quiet);
     grpc_init();
+    grpc_slice_buffer_init(&streams->message);
     streams->completions = grpc_completion_queue_create_for_next(NULL);
     errno = pthread_create(&streams->poller, NULL, poll_completions, streams);
     streams->polling = errno == 0;
@@ -315,11 +316,9 @@ sc_status sc_streams_connect(sc_streams *streams, const char *address, sc_stream
     return *stream ? SC_OK : sc_out_of_memory();
 }
 
-sc_status sc_stream_send(sc_stream *stream, const ProtobufCMessage *message) {
-    grpc_slice slice = grpc_slice_malloc(protobuf_c_message_get_packed_size(message));
-    protobuf_c_message_pack(message, GRPC_SLICE_START_PTR(slice));
-    grpc_byte_buffer *bytes = grpc_raw_byte_buffer_create(&slice, 1);
-    grpc_slice_unref(slice);
+static sc_status send_slices(sc_stream *stream, grpc_slice_buffer *slices, size_t size) {
+    grpc_byte_buffer *bytes = grpc_raw_byte_buffer_create(NULL, 0);
+    grpc_slice_buffer_move_first(slices, size, &bytes->data.raw.slice_buffer);
     pthread_mutex_lock(&stream->owner->mutex);
     bool queued = enqueue(&stream->outgoing, stream, SC_STREAM_MESSAGE, bytes);
     pump(stream);
@@ -327,25 +326,24 @@ sc_status sc_stream_send(sc_stream *stream, const ProtobufCMessage *message) {
     return queued ? SC_OK : sc_out_of_memory();
 }
 
+sc_status sc_stream_send(sc_stream *stream, const sc_spans *spans, sc_loan *loan) {
+    SC_DEFER(grpc_slice_buffer_destroy) grpc_slice_buffer slices;
+    grpc_slice_buffer_init(&slices);
+    for (const ProtobufCBinaryData *span = spans->at; span < spans->at + spans->count; span++) {
+        sc_loan_hold(loan);
+        grpc_slice_buffer_add(
+            &slices, grpc_slice_new_with_user_data(span->data, span->len, sc_loan_let_go, loan));
+    }
+    while (slices.length > 0)
+        SC_TRY(send_slices(stream, &slices, SC_MIN(slices.length, (size_t)stream->owner->limit)));
+    return SC_OK;
+}
+
 void sc_stream_close(sc_stream *stream) {
     pthread_mutex_lock(&stream->owner->mutex);
     stream->closing = true;
     pump(stream);
     pthread_mutex_unlock(&stream->owner->mutex);
-}
-
-static sc_status flatten(grpc_byte_buffer *bytes, sc_bytes *flat) {
-    grpc_byte_buffer_reader reader;
-    flat->count = 0;
-    if (!grpc_byte_buffer_reader_init(&reader, bytes))
-        return sc_fail(SC_FAILED, "gRPC cannot read a message");
-    sc_status status = SC_RESERVE(*flat, grpc_byte_buffer_length(reader.buffer_out) + 1);
-    for (grpc_slice *slice; !status && grpc_byte_buffer_reader_peek(&reader, &slice);) {
-        memcpy(flat->at + flat->count, GRPC_SLICE_START_PTR(*slice), GRPC_SLICE_LENGTH(*slice));
-        flat->count += GRPC_SLICE_LENGTH(*slice);
-    }
-    grpc_byte_buffer_reader_destroy(&reader);
-    return status;
 }
 
 sc_status sc_streams_next(sc_streams *streams, double seconds, sc_stream_event *event) {
@@ -356,12 +354,17 @@ sc_status sc_streams_next(sc_streams *streams, double seconds, sc_stream_event *
     parcel next = pop(&streams->events);
     sc_status status = streams->exhausted ? sc_out_of_memory() : SC_OK;
     pthread_mutex_unlock(&streams->mutex);
-    if (!status && next.bytes)
-        status = flatten(next.bytes, &streams->message);
+    // gRPC has already undone any compression.
+    grpc_slice_buffer_reset_and_unref(&streams->message);
+    if (next.bytes)
+        grpc_slice_buffer_swap(&next.bytes->data.raw.slice_buffer, &streams->message);
     grpc_byte_buffer_destroy(next.bytes);
-    *event =
-        (sc_stream_event){next.event, next.stream, streams->message.at, streams->message.count};
+    *event = (sc_stream_event){next.event, next.stream, streams->message.length};
     return status;
+}
+
+void sc_streams_read(sc_streams *streams, void *to, size_t size) {
+    grpc_slice_buffer_move_first_into_buffer(&streams->message, size, to);
 }
 
 static bool any_lingers(const sc_streams *streams) {
@@ -427,9 +430,9 @@ void sc_streams_destroy(sc_streams **destroyed) {
     if (streams->polling)
         pthread_join(streams->poller, NULL);
     grpc_completion_queue_destroy(streams->completions);
+    grpc_slice_buffer_destroy(&streams->message);
     grpc_shutdown();
     pthread_cond_destroy(&streams->changed);
     pthread_mutex_destroy(&streams->mutex);
-    sc_free(&streams->message);
     sc_free(destroyed);
 }

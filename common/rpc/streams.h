@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-#include "common/base/protobuf.h"
+#include "common/rpc/loan.h"
+#include "common/rpc/wire.h"
 
 typedef struct sc_streams sc_streams;
 typedef struct sc_stream sc_stream; // lives as long as its sc_streams
@@ -19,8 +20,7 @@ typedef struct {
         SC_STREAM_CLOSED, // the last event of a stream
     } kind;
     sc_stream *stream;
-    const void *data; // the packed message, until the next call to sc_streams_next
-    size_t size;
+    size_t size; // of the message
 } sc_stream_event;
 
 // A stream that carries a message over `limit` bytes is closed.
@@ -36,10 +36,14 @@ SC_MUST_USE sc_status sc_streams_listen(sc_streams *streams, const char *address
 SC_MUST_USE sc_status sc_streams_connect(sc_streams *streams, const char *address,
                                          sc_stream **stream);
 
-// Queues a packed copy. On a stream that has closed it does nothing.
-SC_MUST_USE sc_status sc_stream_send(sc_stream *stream, const ProtobufCMessage *message);
+// Queues the spans' bytes, in as many messages as the limit asks for, and holds the loan until they
+// have left. On a stream that has closed they never do.
+SC_MUST_USE sc_status sc_stream_send(sc_stream *stream, const sc_spans *spans, sc_loan *loan);
 
 // Closes the stream once its queue has left.
 void sc_stream_close(sc_stream *stream);
 
 SC_MUST_USE sc_status sc_streams_next(sc_streams *streams, double seconds, sc_stream_event *event);
+
+// Copies out the next bytes of the last event's message, which must have that many left.
+void sc_streams_read(sc_streams *streams, void *to, size_t size);
