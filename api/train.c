@@ -116,6 +116,7 @@ sc_status sc_train_as_daemon(const sc_train_options *options, const sc_daemon_op
                              bool *passed_on) {
     SC_DEFER(host_free) host h = {options};
     SC_TRY(host_init(&h, (uint32_t)daemon->pservers.count, daemon->trainers));
+    sc_pool_share_cores(h.engine.pool);
     SC_TRY(add_cores(&h, daemon));
     sc_network_config config = {post_of(&h, daemon->self), daemon->pservers.at, daemon->listen,
                                 daemon->message_limit, daemon->timeout};

@@ -19,6 +19,7 @@ enum {
 // The loops of a step follow each other within microseconds, and waking a thread takes tens of
 // them, so an idle worker watches this long for the next loop before it sleeps.
 static const double watch_seconds = 200e-6;
+static const double sharing_watch_seconds = 30e-6;
 
 // A worker starts on its own range of a loop, so that from step to step the same data meets the
 // same cache, and then takes what is left of the others.
@@ -54,7 +55,7 @@ struct sc_pool {
     loop *open; // newest first
     int sleepers;
     int started;
-    atomic_bool stopping;
+    atomic_bool stopping, sharing;
     _Alignas(SC_CACHE_LINE) atomic_uint announcements; // bumped when there is something to see
     member *members;
     size_t accounts;
@@ -129,7 +130,8 @@ static void help(const sc_worker *worker) {
 }
 
 static void await_announcement(sc_pool *pool, unsigned seen) {
-    double deadline = sc_seconds() + watch_seconds;
+    double deadline =
+        sc_seconds() + (atomic_load(&pool->sharing) ? sharing_watch_seconds : watch_seconds);
     for (unsigned spins = 1; spins % SPINS_BEFORE_YIELD || sc_seconds() < deadline; spins++) {
         if (atomic_load(&pool->announcements) != seen)
             return;
@@ -288,6 +290,10 @@ void sc_pool_destroy(sc_pool **destroyed) {
         sc_free(&pool->members[i].ledger);
     sc_free(&pool->members);
     sc_free(destroyed);
+}
+
+void sc_pool_share_cores(sc_pool *pool) {
+    atomic_store(&pool->sharing, true);
 }
 
 const sc_worker *sc_pool_owner(const sc_pool *pool) {

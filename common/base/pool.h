@@ -22,6 +22,9 @@ typedef sc_status (*sc_task)(void *context, size_t index, const sc_worker *worke
 SC_MUST_USE sc_status sc_pool_create(int threads, sc_pool **pool);
 void sc_pool_destroy(sc_pool **pool);
 
+// Makes idle workers sleep sooner, since other threads will want their cores between loops.
+void sc_pool_share_cores(sc_pool *pool);
+
 // The handle of the thread that created the pool.
 const sc_worker *sc_pool_owner(const sc_pool *pool);
 
