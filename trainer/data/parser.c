@@ -152,7 +152,7 @@ static sc_status rewrite_row(sc_text text, sc_arena *arena, cut_row *row) {
 
 static inline sc_status cut(const sc_parser *parser, const sc_lane_text *lane, size_t index,
                             sc_arena *arena, cut_row *row) {
-    const sc_row *found = &lane->rows[lane->order[index]];
+    const sc_row *found = &lane->rows[index];
     const sc_layout *layout = &lane->layouts[found->file];
     sc_text text = sc_lane_row(lane, index);
     size_t room = 1 + layout->cell_count + SC_INPUT_SLACK;
@@ -225,8 +225,6 @@ static sc_status parse_values(const sc_parser *parser, workbench *bench, float *
 }
 
 static inline void prefetch_row(const sc_lane_text *text, size_t index) {
-    if (index + ROWS_AHEAD < text->foreseen)
-        sc_prefetch(&text->rows[text->order[index + ROWS_AHEAD]], sizeof(sc_row));
     if (index < text->foreseen)
         sc_prefetch_far(sc_lane_row(text, index).at, sc_lane_row(text, index).length);
 }

@@ -16,7 +16,6 @@ enum {
 typedef struct {
     sc_bytes text;
     SC_ARRAY(sc_row) rows;
-    SC_ARRAY(uint32_t) order;
     uint64_t bytes_before, bytes_after; // how much of the stream's files had been read
 } window;
 
@@ -110,7 +109,6 @@ void sc_reader_destroy(sc_reader **destroyed) {
         for (window *w = s->windows; w < s->windows + 2; w++) {
             sc_free(&w->text);
             sc_free(&w->rows);
-            sc_free(&w->order);
         }
     }
     for (size_t i = 0; reader->layouts && i < file_count(reader); i++)
@@ -205,14 +203,17 @@ static sc_status fill_window(sc_reader *reader, stream *s, size_t rows) {
     return SC_OK;
 }
 
-static sc_status order_window(const sc_reader *reader, stream *s) {
-    window *w = s->coming;
-    SC_TRY(SC_RESERVE(w->order, w->rows.count));
-    if (reader->config.shuffle)
-        sc_random_order(s->random, (uint32_t)w->rows.count, w->order.at);
-    for (uint32_t i = 0; !reader->config.shuffle && i < w->rows.count; i++)
-        w->order.at[i] = i;
-    return SC_OK;
+// Each row swaps places with a random earlier one, which shuffles uniformly.
+static void shuffle_window(uint64_t random, window *w) {
+    enum { AHEAD = 16 };
+    sc_row *rows = w->rows.at;
+    for (uint32_t i = 0; i < w->rows.count; i++) {
+        sc_prefetch_line(&rows[sc_reduce((uint32_t)sc_random(random, i + AHEAD), i + 1)]);
+        sc_row *other = &rows[sc_reduce((uint32_t)sc_random(random, i), i + 1)];
+        sc_row own = rows[i];
+        rows[i] = *other;
+        *other = own;
+    }
 }
 
 static sc_status advance_stream(void *context, size_t index, const sc_worker *worker) {
@@ -222,7 +223,8 @@ static sc_status advance_stream(void *context, size_t index, const sc_worker *wo
     if (s->dealt < s->current->rows.count)
         return SC_OK;
     SC_TRY(fill_window(reader, s, s->window_rows));
-    SC_TRY(order_window(reader, s));
+    if (reader->config.shuffle)
+        shuffle_window(s->random, s->coming);
     window *used = s->current;
     s->current = s->coming;
     clear_window(s->coming = used, s->current->bytes_after);
@@ -242,12 +244,9 @@ sc_lane_text sc_reader_lane(const sc_reader *reader, uint32_t lane) {
     size_t first = s->dealt + rows.first - s->first_row;
     if (first >= w->rows.count)
         return (sc_lane_text){0};
-    return (sc_lane_text){SC_MIN(rows.count, w->rows.count - first),
-                          w->order.at + first,
-                          w->rows.at,
-                          w->text.at,
-                          reader->layouts,
-                          w->rows.count - first};
+    size_t rest = w->rows.count - first;
+    return (sc_lane_text){SC_MIN(rows.count, rest), w->rows.at + first, w->text.at, reader->layouts,
+                          rest};
 }
 
 size_t sc_reader_streams(const sc_reader *reader) {

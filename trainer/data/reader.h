@@ -24,18 +24,17 @@ typedef struct {
     uint64_t line;
 } sc_row;
 
-// A lane's rows for a step: row i is rows[order[i]]. Its text has SC_INPUT_SLACK bytes after it.
+// A lane's rows for a step. Its text has SC_INPUT_SLACK bytes after it.
 typedef struct {
     size_t count;
-    const uint32_t *order;
     const sc_row *rows;
     const char *text;
     const sc_layout *layouts; // by file
-    size_t foreseen;          // rows that `order` has, with those that come after the lane's
+    size_t foreseen;          // how many `rows` has, with those that come after the lane's
 } sc_lane_text;
 
 static inline sc_text sc_lane_row(const sc_lane_text *lane, size_t index) {
-    const sc_row *row = &lane->rows[lane->order[index]];
+    const sc_row *row = &lane->rows[index];
     return (sc_text){lane->text + row->offset, row->length};
 }
 

@@ -6,39 +6,63 @@ INLINE size_t field_at(bool indexed, const sc_indexed *x, size_t i) {
     return (indexed ? x->index[i] : i) * x->stride;
 }
 
-// Each vector meets the sum of those before it. Unlike the square of the sum less the sum of the
-// squares, this subtracts nothing. Two `vec` at a time keep the adders busy.
-INLINE void add_products(size_t vecs, bool indexed, const sc_indexed *x, size_t first,
-                         const real *columns, vec *products) {
-    vec before[2] = {{0}};
-    vec partial[2] = {{0}};
-    for (size_t i = first; i < first + x->axis.length; i++) {
-        UNROLLED for (size_t v = 0; v < vecs; v++) {
-            vec field = AT(columns + field_at(indexed, x, i) + v * VEC);
-            partial[v] += before[v] * field;
-            before[v] += field;
-        }
+// Defines two functions on a strip of columns, which is `parts` values of a type side by side.
+//
+// In the first, each vector meets the sum of those before it. Unlike the square of the sum less the
+// sum of the squares, this subtracts nothing.
+#define STRIP(columns, type, parts)                                                 \
+    INLINE void products_##columns(bool indexed, const sc_indexed *x, size_t first, \
+                                   const real *values, real *products) {            \
+        type before[parts] = {0};                                                   \
+        type partial[parts] = {0};                                                  \
+        for (size_t i = first; i < first + x->axis.length; i++) {                   \
+            const type *field = (const type *)(values + field_at(indexed, x, i));   \
+            for (size_t p = 0; p < (parts); p++) {                                  \
+                partial[p] += before[p] * field[p];                                 \
+                before[p] += field[p];                                              \
+            }                                                                       \
+        }                                                                           \
+        for (size_t p = 0; p < (parts); p++)                                        \
+            ((type *)products)[p] = partial[p];                                     \
+    }                                                                               \
+    INLINE void slopes_##columns(bool indexed, const sc_indexed *x, size_t first,   \
+                                 const real *values, real slope, real *dx) {        \
+        type sum[parts] = {0};                                                      \
+        for (size_t i = first; i < first + x->axis.length; i++)                     \
+            for (size_t p = 0; p < (parts); p++)                                    \
+                sum[p] += ((const type *)(values + field_at(indexed, x, i)))[p];    \
+        for (size_t i = first; i < first + x->axis.length; i++) {                   \
+            size_t start = field_at(indexed, x, i);                                 \
+            for (size_t p = 0; p < (parts); p++) {                                  \
+                type own = (sum[p] - ((const type *)(values + start))[p]) * slope;  \
+                if (indexed)                                                        \
+                    own += ((type *)(dx + start))[p];                               \
+                ((type *)(dx + start))[p] = own;                                    \
+            }                                                                       \
+        }                                                                           \
     }
-    UNROLLED for (size_t v = 0; v < vecs; v++) *products += partial[v];
-}
+
+STRIP(16, wide, 16 / WIDE)
+STRIP(8, vec, 1)
+STRIP(1, real, 1)
 
 INLINE void pairwise_of(size_t width, bool indexed, sc_indexed x, const real *values, real *y) {
     for (size_t o = 0, first = 0; o < x.axis.outer; o++, first += x.axis.length) {
+        real strip[16];
         vec products = {0};
         size_t j = 0;
-        for (; j + 2 * VEC <= width; j += 2 * VEC)
-            add_products(2, indexed, &x, first, values + j, &products);
-        for (; j + VEC <= width; j += VEC)
-            add_products(1, indexed, &x, first, values + j, &products);
+        for (; j + 16 <= width; j += 16) {
+            products_16(indexed, &x, first, values + j, strip);
+            products += AT(strip) + AT(strip + VEC);
+        }
+        for (; j + 8 <= width; j += 8) {
+            products_8(indexed, &x, first, values + j, strip);
+            products += AT(strip);
+        }
         y[o] = TOTAL(products);
         for (; j < width; j++) {
-            real before = 0;
-            real partial = 0;
-            for (size_t i = first; i < first + x.axis.length; i++) {
-                partial += before * values[field_at(indexed, &x, i) + j];
-                before += values[field_at(indexed, &x, i) + j];
-            }
-            y[o] += partial;
+            products_1(indexed, &x, first, values + j, strip);
+            y[o] += strip[0];
         }
     }
 }
@@ -51,42 +75,16 @@ static void pairwise_indexed(const sc_indexed *x, const void *table, void *y) {
     WITH_WIDTH(x->axis.inner, pairwise_of, true, *x, table, y);
 }
 
-INLINE void write_slopes(size_t vecs, bool indexed, const sc_indexed *x, size_t first,
-                         const real *columns, real slope, real *dx) {
-    vec sum[2] = {{0}};
-    for (size_t i = first; i < first + x->axis.length; i++) {
-        UNROLLED for (size_t v = 0; v < vecs; v++) sum[v] +=
-            AT(columns + field_at(indexed, x, i) + v * VEC);
-    }
-    for (size_t i = first; i < first + x->axis.length; i++) {
-        size_t start = field_at(indexed, x, i);
-        UNROLLED for (size_t v = 0; v < vecs; v++) {
-            vec own = (sum[v] - AT(columns + start + v * VEC)) * slope;
-            if (indexed)
-                own += AT(dx + start + v * VEC);
-            AT(dx + start + v * VEC) = own;
-        }
-    }
-}
-
 INLINE void pairwise_grad_of(size_t width, bool indexed, sc_indexed x, const real *values,
                              const real *dy, real *dx) {
     for (size_t o = 0, first = 0; o < x.axis.outer; o++, first += x.axis.length) {
         size_t j = 0;
-        for (; j + 2 * VEC <= width; j += 2 * VEC)
-            write_slopes(2, indexed, &x, first, values + j, dy[o], dx + j);
-        for (; j + VEC <= width; j += VEC)
-            write_slopes(1, indexed, &x, first, values + j, dy[o], dx + j);
-        for (; j < width; j++) {
-            real sum = 0;
-            for (size_t i = first; i < first + x.axis.length; i++)
-                sum += values[field_at(indexed, &x, i) + j];
-            for (size_t i = first; i < first + x.axis.length; i++) {
-                size_t at = field_at(indexed, &x, i) + j;
-                real own = (sum - values[at]) * dy[o];
-                dx[at] = indexed ? dx[at] + own : own;
-            }
-        }
+        for (; j + 16 <= width; j += 16)
+            slopes_16(indexed, &x, first, values + j, dy[o], dx + j);
+        for (; j + 8 <= width; j += 8)
+            slopes_8(indexed, &x, first, values + j, dy[o], dx + j);
+        for (; j < width; j++)
+            slopes_1(indexed, &x, first, values + j, dy[o], dx + j);
     }
 }
 

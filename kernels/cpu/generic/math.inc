@@ -18,6 +18,16 @@ enum { VEC = 8 };
 
 typedef real vec __attribute__((vector_size(VEC * sizeof(real)), aligned(sizeof(real)), may_alias));
 
+// A whole register, for work in which elements do not meet. Sixteen elements are one or two.
+#if defined(__AVX512F__)
+enum { WIDE = 16 };
+#else
+enum { WIDE = VEC };
+#endif
+typedef real wide
+    __attribute__((vector_size(WIDE * sizeof(real)), aligned(sizeof(real)), may_alias));
+
+#define WIDE_AT(pointer) (*(wide *)(pointer))
 #define AT(pointer) (*(vec *)(pointer))
 #define TOTAL(v) ((((v)[0] + (v)[4]) + ((v)[2] + (v)[6])) + (((v)[1] + (v)[5]) + ((v)[3] + (v)[7])))
 

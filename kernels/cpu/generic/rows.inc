@@ -2,6 +2,8 @@
 
 INLINE void copy_row(size_t width, const real *from, real *to) {
     size_t j = 0;
+    for (; j + WIDE <= width; j += WIDE)
+        WIDE_AT(to + j) = WIDE_AT(from + j);
     for (; j + VEC <= width; j += VEC)
         AT(to + j) = AT(from + j);
     for (; j < width; j++)
@@ -10,6 +12,8 @@ INLINE void copy_row(size_t width, const real *from, real *to) {
 
 INLINE void add_row(size_t width, const real *a, const real *b, real *to) {
     size_t j = 0;
+    for (; j + WIDE <= width; j += WIDE)
+        WIDE_AT(to + j) = WIDE_AT(a + j) + WIDE_AT(b + j);
     for (; j + VEC <= width; j += VEC)
         AT(to + j) = AT(a + j) + AT(b + j);
     for (; j < width; j++)
