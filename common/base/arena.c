@@ -15,20 +15,33 @@ enum {
 };
 
 typedef struct sc_chunk {
-    struct sc_chunk *older;
+    struct sc_chunk *next;
     size_t size;
     _Alignas(SC_CACHE_LINE) char data[];
 } sc_chunk;
 
+static sc_chunk *pop(sc_chunk **list) {
+    sc_chunk *first = *list;
+    if (first)
+        *list = first->next;
+    return first;
+}
+
 static sc_chunk *add_chunk(sc_arena *arena, size_t needed) {
-    size_t doubled = arena->chunk ? 2 * arena->chunk->size : SMALLEST_CHUNK;
-    size_t size = sc_round_up(SC_MAX(needed, doubled), SC_CACHE_LINE);
-    sc_chunk *chunk = aligned_alloc(SC_CACHE_LINE, sizeof *chunk + size);
-    if (!chunk)
-        return NULL;
-    *chunk = (sc_chunk){arena->chunk, size};
-    ASAN_POISON_MEMORY_REGION(chunk->data, size);
-    *arena = (sc_arena){chunk, 0};
+    size_t least = arena->chunk ? arena->chunk->size : 0;
+    while (arena->spare && arena->spare->size < needed)
+        free(pop(&arena->spare));
+    sc_chunk *chunk = pop(&arena->spare);
+    if (!chunk) {
+        size_t size = sc_round_up(SC_MAX(needed, SC_MAX(2 * least, SMALLEST_CHUNK)), SC_CACHE_LINE);
+        chunk = sc_allocate(1, sizeof *chunk + size);
+        if (!chunk)
+            return NULL;
+        chunk->size = size;
+        ASAN_POISON_MEMORY_REGION(chunk->data, size);
+    }
+    chunk->next = arena->chunk;
+    arena->chunk = chunk;
     return chunk;
 }
 
@@ -74,24 +87,22 @@ sc_status sc_arena_print(sc_arena *arena, const char **text, const char *format,
     return SC_OK;
 }
 
-static void free_chunks(sc_chunk *chunk) {
-    while (chunk) {
-        sc_chunk *older = chunk->older;
-        free(chunk);
-        chunk = older;
-    }
+void sc_arena_shorten(sc_arena *arena, size_t unused) {
+    arena->used -= unused;
+    ASAN_POISON_MEMORY_REGION(arena->chunk->data + arena->used, unused);
 }
 
 void sc_arena_reset(sc_arena *arena) {
-    arena->used = 0;
-    if (!arena->chunk)
-        return;
-    free_chunks(arena->chunk->older);
-    arena->chunk->older = NULL;
-    ASAN_POISON_MEMORY_REGION(arena->chunk->data, arena->chunk->size);
+    for (sc_chunk *chunk; (chunk = pop(&arena->chunk)); arena->spare = chunk) {
+        ASAN_POISON_MEMORY_REGION(chunk->data, chunk->size);
+        chunk->next = arena->spare;
+    }
 }
 
 void sc_arena_free(sc_arena *arena) {
-    free_chunks(arena->chunk);
+    while (arena->chunk)
+        free(pop(&arena->chunk));
+    while (arena->spare)
+        free(pop(&arena->spare));
     *arena = (sc_arena){0};
 }

@@ -8,6 +8,7 @@
 typedef struct {
     struct sc_chunk *chunk; // the newest, which links to the others
     size_t used;            // of the newest chunk
+    struct sc_chunk *spare; // from before the last reset, smallest first
 } sc_arena;
 
 // Points `pointer` at `count` zeroed elements.
@@ -22,6 +23,9 @@ void *sc_arena_take(sc_arena *arena, size_t size);
 SC_MUST_USE SC_PRINTF(3) sc_status
     sc_arena_print(sc_arena *arena, const char **text, const char *format, ...);
 
-// Forgets the contents. After a few rounds, an arena that is reset allocates no more.
+// Gives back the end of the block that was taken last.
+void sc_arena_shorten(sc_arena *arena, size_t unused);
+
+// Forgets the contents, and keeps the memory for the next round.
 void sc_arena_reset(sc_arena *arena);
 void sc_arena_free(sc_arena *arena);

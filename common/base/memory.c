@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void *allocate(size_t count, size_t size) {
+void *sc_allocate(size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         return NULL;
@@ -20,7 +20,7 @@ static void *allocate(size_t count, size_t size) {
 }
 
 sc_status sc_new(void *pointer_address, size_t count, size_t size) {
-    void *block = allocate(count, size);
+    void *block = sc_allocate(count, size);
     memcpy(pointer_address, &block, sizeof block);
     if (!block)
         return sc_out_of_memory();
@@ -40,7 +40,7 @@ sc_status sc_grow(void *pointer_address, size_t *capacity, size_t kept, size_t n
     // The slack keeps a size that wavers from step to step from allocating again.
     size_t grown = SC_MAX(needed, needed + needed / 2 + 8);
     void *old = NULL;
-    void *block = allocate(grown, size);
+    void *block = sc_allocate(grown, size);
     if (!block)
         return sc_out_of_memory();
     memcpy(&old, pointer_address, sizeof old);

@@ -32,6 +32,9 @@ static inline void sc_prefetch_far(const void *start, size_t size) {
     __asm__ volatile("");
 }
 
+// Returns memory that is not initialised, or NULL.
+void *sc_allocate(size_t count, size_t size);
+
 // Points `pointer` at `count` zeroed elements.
 #define SC_NEW(pointer, count) sc_new(&(pointer), (count), sizeof *(pointer))
 SC_MUST_USE sc_status sc_new(void *pointer_address, size_t count, size_t size);

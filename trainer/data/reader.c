@@ -1,7 +1,6 @@
 #include "trainer/data/reader.h"
 
 #include "common/base/random.h"
-#include "kernels/input.h"
 
 // The order of rows, and so every digest, depends on these.
 enum {
@@ -14,7 +13,7 @@ enum {
 
 // Rows that are mixed with each other.
 typedef struct {
-    sc_bytes text;
+    sc_arena text;
     SC_ARRAY(sc_row) rows;
     uint64_t bytes_before, bytes_after; // how much of the stream's files had been read
 } window;
@@ -105,9 +104,9 @@ void sc_reader_destroy(sc_reader **destroyed) {
         return;
     for (stream *s = reader->streams; s < reader->streams + reader->own_streams; s++) {
         for (int i = 0; i < OPEN_PER_STREAM; i++)
-            sc_lines_free(&s->sources[i].lines);
+            sc_lines_close(&s->sources[i].lines);
         for (window *w = s->windows; w < s->windows + 2; w++) {
-            sc_free(&w->text);
+            sc_arena_free(&w->text);
             sc_free(&w->rows);
         }
     }
@@ -121,7 +120,8 @@ void sc_reader_destroy(sc_reader **destroyed) {
 }
 
 static void clear_window(window *w, uint64_t bytes_read) {
-    w->text.count = w->rows.count = 0;
+    sc_arena_reset(&w->text);
+    w->rows.count = 0;
     w->bytes_before = w->bytes_after = bytes_read;
 }
 
@@ -161,7 +161,8 @@ static sc_status next_row(sc_reader *reader, stream *s, sc_line *row) {
         if (!from->lines.open) {
             from->file = reader->file_order[s->next_file];
             s->next_file += reader->stream_count;
-            SC_TRY(sc_lines_open(reader->config.files->files.at[from->file].path, &from->lines));
+            SC_TRY(sc_lines_open(reader->config.files->files.at[from->file].path, &s->coming->text,
+                                 &from->lines));
             SC_TRY(
                 sc_layout_read(reader->config.schema, &from->lines, &reader->layouts[from->file]));
         }
@@ -177,16 +178,6 @@ static sc_status next_row(sc_reader *reader, stream *s, sc_line *row) {
     return SC_OK;
 }
 
-static sc_status keep_row(stream *s, sc_line row) {
-    window *w = s->coming;
-    SC_TRY(SC_RESERVE(w->text, w->text.count + row.text.length + SC_INPUT_SLACK));
-    SC_TRY(SC_APPEND(w->rows, (sc_row){w->text.count, (uint32_t)row.text.length,
-                                       s->sources[s->turn].file, row.line}));
-    memcpy(w->text.at + w->text.count, row.text.at, row.text.length);
-    w->text.count += row.text.length;
-    return SC_OK;
-}
-
 static sc_status fill_window(sc_reader *reader, stream *s, size_t rows) {
     window *w = s->coming;
     for (size_t end = SC_MIN(w->rows.count + rows, s->window_rows);
@@ -195,7 +186,8 @@ static sc_status fill_window(sc_reader *reader, stream *s, size_t rows) {
         SC_TRY(next_row(reader, s, &row));
         s->exhausted = !row.text.at;
         if (row.text.at)
-            SC_TRY(keep_row(s, row));
+            SC_TRY(SC_APPEND(w->rows, (sc_row){row.text.at, (uint32_t)row.text.length,
+                                               s->sources[s->turn].file, row.line}));
     }
     w->bytes_after = s->bytes_closed;
     for (int i = 0; i < OPEN_PER_STREAM; i++)
@@ -230,6 +222,8 @@ static sc_status advance_stream(void *context, size_t index, const sc_worker *wo
     clear_window(s->coming = used, s->current->bytes_after);
     s->random = sc_random(s->random, UINT64_MAX - 1);
     s->dealt = 0;
+    for (size_t i = 0; i < reader->open_per_stream; i++)
+        SC_TRY(sc_lines_move(&s->sources[i].lines, &s->coming->text));
     return SC_OK;
 }
 
@@ -245,8 +239,7 @@ sc_lane_text sc_reader_lane(const sc_reader *reader, uint32_t lane) {
     if (first >= w->rows.count)
         return (sc_lane_text){0};
     size_t rest = w->rows.count - first;
-    return (sc_lane_text){SC_MIN(rows.count, rest), w->rows.at + first, w->text.at, reader->layouts,
-                          rest};
+    return (sc_lane_text){SC_MIN(rows.count, rest), w->rows.at + first, reader->layouts, rest};
 }
 
 size_t sc_reader_streams(const sc_reader *reader) {

@@ -18,24 +18,23 @@ typedef struct {
 } sc_reader_config;
 
 typedef struct {
-    size_t offset; // in the text of its window
+    const char *text; // with SC_INPUT_SLACK bytes after it
     uint32_t length;
     uint32_t file;
     uint64_t line;
 } sc_row;
 
-// A lane's rows for a step. Its text has SC_INPUT_SLACK bytes after it.
+// A lane's rows for a step.
 typedef struct {
     size_t count;
     const sc_row *rows;
-    const char *text;
     const sc_layout *layouts; // by file
     size_t foreseen;          // how many `rows` has, with those that come after the lane's
 } sc_lane_text;
 
 static inline sc_text sc_lane_row(const sc_lane_text *lane, size_t index) {
     const sc_row *row = &lane->rows[index];
-    return (sc_text){lane->text + row->offset, row->length};
+    return (sc_text){row->text, row->length};
 }
 
 typedef struct sc_reader sc_reader;

@@ -32,11 +32,13 @@ END_TEST
 
 START_TEST(an_arena_that_is_reset_stops_allocating) {
     SC_DEFER(sc_arena_free) sc_arena arena = {0};
-    for (int round = 0; round < 6; round++, sc_arena_reset(&arena)) {
-        const void *chunk = arena.chunk;
-        for (size_t i = 0; i < 300; i++)
-            require(sc_arena_take(&arena, 7 * i), "out of memory");
-        ck_assert(round < 3 || arena.chunk == chunk);
+    const void *first_round[300];
+    for (int round = 0; round < 3; round++, sc_arena_reset(&arena)) {
+        for (size_t i = 0; i < SC_COUNT(first_round); i++) {
+            const void *block = sc_arena_take(&arena, 7 * i);
+            require(block && (round == 0 || block == first_round[i]), "block %zu has moved", i);
+            first_round[i] = block;
+        }
     }
 }
 END_TEST
