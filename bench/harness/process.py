@@ -21,6 +21,7 @@ class RunError(Exception):
 class Finished:
     output: str
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
 
     def result(self) -> Any:
@@ -76,4 +77,5 @@ def run(command: Sequence[str], environment: Mapping[str, str] | None = None) ->
             for line in text.splitlines()[-10:]:
                 log(f"    {line}")
             raise RunError(describe_failure(child.returncode, text))
-        return Finished(output.read(), seconds, usage.ru_maxrss * 1024)
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Finished(output.read(), seconds, cpu_seconds, usage.ru_maxrss * 1024)

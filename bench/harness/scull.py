@@ -38,13 +38,15 @@ class Scull:
                 partial.unlink(missing_ok=True)
         return data
 
+    def command(self, verb: str, job: str, data: Path, *options: str, threads: int) -> list[str]:
+        words = [str(self.binary), verb, str(BENCH / "jobs" / f"{job}.yaml")]
+        # The value of --set is YAML, where a bare path could read as something else.
+        words += ["--set", f"data.train={json.dumps(str(data), ensure_ascii=False)}"]
+        return [*words, "--threads", str(threads), *options, "--no-save", "--json"]
+
     def train(self, job: str, data: Path, *options: str, threads: int = THREADS) -> Sample:
         """Times the whole process, start-up and parsing included, not by Scull's own clock."""
-        command = [str(self.binary), "train", str(BENCH / "jobs" / f"{job}.yaml")]
-        # The value of --set is YAML, where a bare path could read as something else.
-        command += ["--set", f"data.train={json.dumps(str(data), ensure_ascii=False)}"]
-        command += ["--threads", str(threads), *options, "--no-save", "--json"]
-        finished = run(command)
+        finished = run(self.command("train", job, data, *options, threads=threads))
         result = finished.result()
         try:
             return Sample(
