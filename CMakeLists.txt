@@ -43,7 +43,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      api/*.c common/*.c deploy/*.c kernels/*.c pserver/*.c trainer/*.c)
 
 # A file's suffix names its instruction set. kernels/cpu/cpu.c picks among them at run time.
-set(avx2_options -mavx2 -mfma -mbmi -mbmi2 -mtune=haswell)
+set(avx2_options -mavx2 -mfma -mbmi -mbmi2)
 set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl
                    -mprefer-vector-width=512)
 foreach(level avx2 avx512)
