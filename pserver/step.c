@@ -253,5 +253,6 @@ sc_status sc_step_apply(sc_step *step, int64_t number, int64_t rows, double squa
     step->number = number;
     step->rows = rows;
     step->squared_norm = squared_norm;
+    sc_store_set_pace(step->store);
     return sc_parallel_for(step->engine->owner, step->store->count, apply_piece, step);
 }

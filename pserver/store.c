@@ -117,9 +117,23 @@ void sc_store_pull(const sc_store *store, const sc_held *held, const uint64_t *k
     }
 }
 
+void sc_store_set_pace(sc_store *store) {
+    enum { MARGIN = 512 }; // more than a step adds to a shard, once it is large
+    size_t shards = store->placement->shards_per_server;
+    for (sc_held *table = store->held; table < store->held + store->shards; table += shards) {
+        size_t largest = 0;
+        for (size_t s = 0; s < shards; s++)
+            largest = SC_MAX(largest, table[s].table.rows);
+        // Keys that crowd one shard must not make the others claim much.
+        for (size_t s = 0; s < shards; s++)
+            table[s].pace = SC_MIN(largest + MARGIN, table[s].table.rows + table[s].table.rows / 8);
+    }
+}
+
 sc_status sc_store_create_rows(const sc_store *store, sc_held *held, const uint64_t *keys,
                                size_t count, void **rows) {
     uint32_t shard_count = sc_shard_count(store->placement);
+    SC_TRY(sc_table_reserve(&held->table, held->pace));
     for (size_t first = 0; first < count; first += RUN) {
         absentees absent;
         find_absent(rows + first, SC_MIN(RUN, count - first), &absent);

@@ -24,6 +24,7 @@ typedef struct {
     sc_init init;
     uint64_t random; // the stream of its first values
     sc_table table;  // for a shard
+    size_t pace;     // for a shard: the rows to make room for
     float *zeros;    // for a shard: a row of them
     float *block;    // for a dense block: each field's rows in turn
 } sc_held;
@@ -52,6 +53,10 @@ static inline float *sc_block_field(const sc_held *held, size_t field) {
 // An unknown key has no address, and reads as its first value or, with `zeros`, as zeros.
 void sc_store_pull(const sc_store *store, const sc_held *held, const uint64_t *keys, size_t count,
                    bool zeros, void **rows, float *weights);
+
+// Call it before each step's rows are created. Growing takes a shard milliseconds, while the other
+// threads wait for it, so all shards keep pace with the largest, and grow in the same step.
+void sc_store_set_pace(sc_store *store);
 
 // Adds a row with its first value for each key that has no address yet.
 SC_MUST_USE sc_status sc_store_create_rows(const sc_store *store, sc_held *held,

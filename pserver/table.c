@@ -6,6 +6,7 @@
 
 enum {
     FIRST_SLAB_BITS = 10,
+    ROOM_STEP = 64, // rows; it divides every slab
     FIRST_BUCKETS = 64,
     BUCKET_SLOTS = 8,
     BUCKET_LOAD = 6, // on average, at which the index doubles
@@ -147,18 +148,27 @@ static sc_status grow_index(sc_table *table) {
     return SC_OK;
 }
 
-sc_status sc_table_insert(sc_table *table, uint64_t key, void **row) {
-    if (table->rows >= (uint64_t)BUCKET_LOAD * table->buckets)
+sc_status sc_table_reserve(sc_table *table, size_t rows) {
+    if (rows > MAX_ROWS)
+        return sc_fail(SC_FAILED, "a shard is full, with %d rows; use more pservers", MAX_ROWS);
+    while (rows > (size_t)BUCKET_LOAD * table->buckets)
         SC_TRY(grow_index(table));
-    *row = search(table, key);
+    while (table->room < rows) {
+        int slab = slab_of(table->room);
+        if (!table->slabs[slab].data)
+            SC_TRY(sc_heap_take(table->heap, table->row_bytes << (FIRST_SLAB_BITS + slab),
+                                &table->slabs[slab]));
+        table->room += ROOM_STEP;
+        row_at(table, table->room - 1)[-1] = 0; // so that its page is faulted in now
+    }
+    return SC_OK;
+}
+
+sc_status sc_table_insert(sc_table *table, uint64_t key, void **row) {
+    *row = table->rows > 0 ? search(table, key) : NULL;
     if (*row)
         return SC_OK;
-    if (table->rows == MAX_ROWS)
-        return sc_fail(SC_FAILED, "a shard is full, with %d rows; use more pservers", MAX_ROWS);
-    int slab = slab_of(table->rows);
-    if (!table->slabs[slab].data)
-        SC_TRY(sc_heap_take(table->heap, table->row_bytes << (FIRST_SLAB_BITS + slab),
-                            &table->slabs[slab]));
+    SC_TRY(sc_table_reserve(table, table->rows + (size_t)1));
     *row = row_at(table, table->rows);
     memcpy((char *)*row - sizeof key, &key, sizeof key);
     place(table, tag_of(key), ++table->rows);

@@ -17,6 +17,7 @@ typedef struct {
     sc_heap *heap;
     size_t row_bytes;
     uint32_t rows, buckets;
+    uint32_t room; // rows whose memory is ready
     sc_pages index;
     sc_pages slabs[SC_TABLE_SLABS]; // each twice the size of the one before
 } sc_table;
@@ -33,6 +34,9 @@ void sc_table_find(const sc_table *table, const uint64_t *keys, size_t count, si
 
 // Starts to load what inserting the key will read.
 void sc_table_expect(const sc_table *table, uint64_t key);
+
+// Readies the index and the memory for this many rows in all.
+SC_MUST_USE sc_status sc_table_reserve(sc_table *table, size_t rows);
 
 // Finds the key's row, or else adds one of zeros.
 SC_MUST_USE sc_status sc_table_insert(sc_table *table, uint64_t key, void **row);
