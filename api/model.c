@@ -30,12 +30,6 @@ void sc_model_close(sc_model *model) {
     sc_checkpoint_free(&model->checkpoint);
 }
 
-// The kernels that the run used, where this machine has them, so that its scores repeat exactly.
-static sc_cpu_level level_of(const sc_model *model) {
-    bool portable = strncmp(model->checkpoint.manifest->arithmetic, "portable", 8) == 0;
-    return portable ? SC_CPU_PORTABLE : sc_cpu_best_level();
-}
-
 sc_status sc_model_score(const sc_model *model, const sc_score_options *options) {
     SC_DEFER(sc_file_list_free) sc_file_list files = {0};
     SC_DEFER(sc_program_free) sc_program scoring = {0};
@@ -47,7 +41,9 @@ sc_status sc_model_score(const sc_model *model, const sc_score_options *options)
     SC_TRY(sc_make_scoring_program(&model->program, &scoring));
     SC_TRY(sc_make_pserver_program(&model->program, &serving));
     SC_TRY(sc_place(&model->program, 1, model->job.train.batch, &placement));
-    SC_TRY(sc_engine_start(options->threads, level_of(model), &engine));
+    // With the run's own arithmetic, its scores repeat exactly.
+    sc_cpu_level level = sc_cpu_nearest_level(model->checkpoint.manifest->arithmetic);
+    SC_TRY(sc_engine_start(options->threads, level, &engine));
 
     sc_post post = {{.pservers = 1, .trainers = 1}, SC_PSERVER(0), &router.bag};
     sc_server_config server = {&serving, &placement, &engine, .from = &model->checkpoint};

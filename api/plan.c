@@ -42,14 +42,15 @@ sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan) {
     return SC_OK;
 }
 
-static sc_status list_files(const sc_sources *sources, sc_file_list *files, uint64_t *hash) {
-    SC_TRY_IN(sc_file_list_expand(sources->patterns, files), "%s", sources->where);
-    return sc_file_list_fingerprint(files, hash);
-}
-
-sc_status sc_plan_data(sc_plan *plan) {
-    SC_TRY(list_files(&plan->job.data.train, &plan->train_files, &plan->data));
-    return list_files(&plan->job.data.valid, &plan->valid_files, &plan->data);
+sc_status sc_plan_data(sc_plan *plan, bool with_fingerprints) {
+    const sc_sources *train = &plan->job.data.train;
+    const sc_sources *valid = &plan->job.data.valid;
+    SC_TRY_IN(sc_file_list_expand(train->patterns, &plan->train_files), "%s", train->where);
+    SC_TRY_IN(sc_file_list_expand(valid->patterns, &plan->valid_files), "%s", valid->where);
+    if (!with_fingerprints)
+        return SC_OK;
+    SC_TRY(sc_file_list_fingerprint(&plan->train_files, &plan->data));
+    return sc_file_list_fingerprint(&plan->valid_files, &plan->data);
 }
 
 sc_status sc_plan_check_trainers(const sc_plan *plan, uint32_t trainers) {

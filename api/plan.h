@@ -23,8 +23,9 @@ typedef struct {
 // Loads the job, builds its model and derives the programs. It looks at no data.
 SC_MUST_USE sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan);
 
-// Lists the job's files and takes their fingerprints.
-SC_MUST_USE sc_status sc_plan_data(sc_plan *plan);
+// Lists the job's files. Their fingerprints are for a run that is stored, or shared among
+// processes.
+SC_MUST_USE sc_status sc_plan_data(sc_plan *plan, bool with_fingerprints);
 
 // Refuses a number of trainers that the job cannot keep busy.
 SC_MUST_USE sc_status sc_plan_check_trainers(const sc_plan *plan, uint32_t trainers);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
@@ -14,7 +15,7 @@
 
 static const char lock_name[] = "lock";
 static const char job_name[] = "job.yaml";
-static const char record_name[] = "run.json"; // written last: it makes the directory a run
+static const char record_name[] = SC_RUN_RECORD; // written last: it makes the directory a run
 
 static sc_status path_in(const sc_run *run, const char *name, sc_path *path) {
     return sc_path_print(path, "%s/%s", run->path, name);
@@ -33,12 +34,11 @@ static sc_status check_is_ours(const sc_run *run) {
     DIR *listing = opendir(run->path);
     if (!listing)
         return sc_fail_errno("%s", run->path);
-    static const char *const ours[] = {
-        ".", "..", "lost+found", lock_name, job_name, "job.yaml.draft", "run.json.draft"};
+    static const char *const ours[] = {".", "..", "lost+found", lock_name, job_name};
     sc_names allowed = {has(run, lock_name) ? SC_COUNT(ours) : 3, ours};
     sc_status status = SC_OK;
     for (const struct dirent *entry; !status && (entry = readdir(listing));)
-        if (sc_names_find(allowed, entry->d_name) < 0)
+        if (sc_names_find(allowed, entry->d_name) < 0 && !sc_is_draft(entry->d_name))
             status = sc_fail(SC_INVALID, "%s is not a run and holds '%s'; choose another --out",
                              run->path, entry->d_name);
     closedir(listing);
@@ -82,9 +82,12 @@ static json_t *describe_files(const sc_file_list *list) {
 }
 
 static sc_status write_record(sc_run *run, const sc_plan *plan, const char *arithmetic) {
-    json_auto_t *record =
-        json_pack("{s:s, s:o, s:o}", "arithmetic", arithmetic, "train",
-                  describe_files(&plan->train_files), "valid", describe_files(&plan->valid_files));
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    json_auto_t *record = json_pack("{s:f, s:s, s:o, s:o}", "started",
+                                    (double)now.tv_sec + 1e-9 * (double)now.tv_nsec, "arithmetic",
+                                    arithmetic, "train", describe_files(&plan->train_files),
+                                    "valid", describe_files(&plan->valid_files));
     SC_DEFER(sc_free) char *text = json_dumps(record, JSON_INDENT(2));
     if (!text)
         return sc_out_of_memory();
@@ -151,8 +154,17 @@ static sc_status check_same_job(const sc_run *run, const sc_plan *plan) {
     return check_same_files(run, record, "valid", &plan->valid_files);
 }
 
+// A model whose job cannot be read back could not be opened.
+static sc_status check_storable(const sc_plan *plan) {
+    SC_DEFER(sc_job_free) sc_job job = {0};
+    SC_TRY_IN(sc_job_parse(job_name, sc_text_of(plan->resolved), (sc_names){0}, &job),
+              "cannot store the job; the data's paths must be UTF-8");
+    return SC_OK;
+}
+
 sc_status sc_run_claim(const char *path, const sc_plan *plan, const char *arithmetic, sc_run *run) {
     *run = (sc_run){path, .created = !sc_exists(path)};
+    SC_TRY(check_storable(plan));
     SC_TRY(sc_make_directories(path));
     SC_TRY(check_is_ours(run));
     SC_TRY(lock(run));
@@ -172,7 +184,9 @@ void sc_run_release(sc_run *run) {
     if (!run->open)
         return;
     const char *const written[] = {record_name, job_name, lock_name};
-    bool void_run = run->fresh && !sc_checkpoints_discard_unfinished(run->path);
+    if (run->fresh)
+        sc_checkpoints_discard_unfinished(run->path);
+    bool void_run = run->fresh && !has(run, "checkpoints");
     for (size_t i = 0; void_run && i < SC_COUNT(written); i++) {
         sc_path path;
         SC_DEFER(sc_status_free) sc_status too_long = path_in(run, written[i], &path);

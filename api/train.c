@@ -92,7 +92,7 @@ static sc_status add_trainer(host *h, uint32_t rank) {
 sc_status sc_train_embedded(const sc_train_options *options, uint32_t pservers, uint32_t trainers) {
     SC_DEFER(host_free) host h = {options};
     SC_TRY(host_init(&h, pservers, trainers));
-    SC_TRY(sc_plan_data(&h.plan));
+    SC_TRY(sc_plan_data(&h.plan, options->out));
     SC_TRY(add_coordinator(&h, INFINITY));
     for (uint32_t rank = 0; rank < pservers; rank++)
         SC_TRY(add_pserver(&h, rank));
@@ -104,7 +104,7 @@ sc_status sc_train_embedded(const sc_train_options *options, uint32_t pservers, 
 static sc_status add_cores(host *h, const sc_daemon_options *daemon) {
     bool trains = daemon->self.role == SCULL__ROLE__TRAINER;
     if (trains || daemon->self.rank == 0)
-        SC_TRY(sc_plan_data(&h->plan));
+        SC_TRY(sc_plan_data(&h->plan, true));
     if (trains)
         return add_trainer(h, daemon->self.rank);
     if (daemon->self.rank == 0)

@@ -3,10 +3,6 @@
 #include "cli/command.h"
 #include "cli/results.h"
 
-static bool is_stored(const sc_var *var) {
-    return var->role == SC_PARAMETER || var->role == SC_STATISTIC;
-}
-
 static uint64_t bytes_of(const Scull__Manifest *manifest) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < manifest->n_parts; i++)
@@ -18,7 +14,7 @@ static uint64_t bytes_of(const Scull__Manifest *manifest) {
 static json_t *parameters_json(const sc_program *program) {
     json_t *list = json_array();
     for (sc_var_id id = 1; id < program->vars.count; id++) {
-        if (!is_stored(&program->vars.at[id]))
+        if (!sc_is_learnt(&program->vars.at[id]))
             continue;
         const sc_shape *shape = &program->types.at[id].shape;
         json_t *dims = json_array();
@@ -52,7 +48,7 @@ static void print_as_text(const sc_model *model) {
                   sc_thousands(bytes_of(manifest)).text);
     putchar('\n');
     for (sc_var_id id = 1; id < program->vars.count; id++)
-        if (is_stored(&program->vars.at[id]))
+        if (sc_is_learnt(&program->vars.at[id]))
             printf("%-24s %s\n", program->vars.at[id].name,
                    sc_shape_text(&program->types.at[id].shape).text);
 }

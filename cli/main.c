@@ -52,7 +52,7 @@ static sc_status dispatch(sc_names words, sc_invocation *call) {
                    sc_hint(name, names, SC_COUNT(names)).text);
 }
 
-// Whatever is stored was committed by a rename, so there is nothing to clean up.
+// Whatever is stored was committed by a rename, and a draft that is left does no harm.
 static void exit_on_signal(int number) {
     _exit(128 + number);
 }

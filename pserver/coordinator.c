@@ -99,7 +99,10 @@ static sc_status on_join(coordinator *c, const sc_mail *mail) {
     c->started = c->node.now;
     if (c->config.finished)
         return finish(c, c->config.finished);
-    return TELL_ALL(c, TRAINER, START, &(Scull__Start)SCULL__START__INIT);
+    Scull__Start start = SCULL__START__INIT;
+    SC_TRY(sc_run_token(c->config.run, &start.run));
+    SC_TRY(TELL_ALL(c, PSERVER, START, &start));
+    return TELL_ALL(c, TRAINER, START, &start);
 }
 
 static sc_status on_norm(coordinator *c, const sc_mail *mail) {

@@ -195,6 +195,19 @@ static sc_status on_norm(server *s, const sc_mail *mail) {
     return apply(s, sc_exact_value((const sc_exact_sum *)norm->squares.data));
 }
 
+// A part that cannot be saved must not turn up only when the training is over.
+static sc_status on_start(const server *s, const Scull__Start *start) {
+    uint64_t token = 0;
+    SC_TRY(sc_run_token(s->config.run, &token));
+    if (start->run == 0 || start->run == token)
+        return SC_OK;
+    return sc_fail(SC_INVALID,
+                   "%s does not see pserver 0's run in %s; --out must be one directory that all "
+                   "pservers share",
+                   sc_address_text(s->node.post.address).text,
+                   s->config.run ? s->config.run : "any directory");
+}
+
 static sc_status on_save(server *s, const sc_mail *mail) {
     const Scull__Save *save = mail->message->save;
     if (s->phase != AWAITING_PULLS || save->steps + 1 != s->number)
@@ -213,6 +226,8 @@ static sc_status receive(sc_node *node, sc_mail **mail) {
         return on_pull(s, &s->clients[sender.rank], mail);
     if (sender.role == SCULL__ROLE__TRAINER && kind == SCULL__MESSAGE__BODY_PUSH)
         return on_push(s, &s->clients[sender.rank], mail);
+    if (sender.role == SCULL__ROLE__COORDINATOR && kind == SCULL__MESSAGE__BODY_START)
+        return on_start(s, (*mail)->message->start);
     if (sender.role == SCULL__ROLE__COORDINATOR && kind == SCULL__MESSAGE__BODY_NORM)
         return on_norm(s, *mail);
     if (sender.role == SCULL__ROLE__COORDINATOR && kind == SCULL__MESSAGE__BODY_SAVE)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/random.h"
+#include "common/ops/registry.h"
 #include "trainer/models.h"
 
 // A step's rows, parsed, and the keys that they need.
@@ -52,6 +53,17 @@ static sc_status find_vars(sc_runner *runner) {
     return SC_OK;
 }
 
+// prepare_lane lists the one feed of ids for every table.
+static sc_status check_lookups(const sc_runner *runner) {
+    sc_block block = sc_block_at(runner->config.program, 0);
+    for (size_t i = 0; i < block.count; i++) {
+        sc_args ids = block.at[i]->inputs[1];
+        if (block.at[i]->def == &sc_op_prefetch && (ids.count != 1 || ids.ids[0] != runner->ids))
+            return sc_fail(SC_INVALID, "a model may look up only the feed '" SC_FEED_IDS "'");
+    }
+    return SC_OK;
+}
+
 sc_status sc_runner_create(const sc_runner_config *config, sc_node *node, sc_runner **created) {
     SC_TRY(SC_NEW(*created, 1));
     sc_runner *runner = *created;
@@ -64,6 +76,7 @@ sc_status sc_runner_create(const sc_runner_config *config, sc_node *node, sc_run
     runner->pulled = &runner->stages[0];
     runner->next = &runner->stages[1];
     SC_TRY(find_vars(runner));
+    SC_TRY(check_lookups(runner));
     SC_TRY(sc_schema_init(config->job, config->labelled, config->keep, &runner->schema));
     SC_TRY(sc_team_init(config->placement, lanes, job_lanes, &runner->team));
     sc_reader_config reading = {config->files, &runner->schema, lanes,
@@ -154,6 +167,13 @@ bool sc_runner_prepared(const sc_runner *runner) {
     return runner->state == PREPARED;
 }
 
+sc_status sc_runner_proofread(sc_runner *runner) {
+    SC_TRY(sc_runner_rewind(runner, 0));
+    for (size_t rows = 1; rows > 0; runner->state = STALE)
+        SC_TRY(sc_runner_prepare(runner, &rows));
+    return SC_OK;
+}
+
 sc_status sc_runner_pull(sc_runner *runner, uint64_t step) {
     size_t rows = 0;
     SC_TRY(sc_runner_prepare(runner, &rows));
@@ -200,15 +220,16 @@ static sc_status compute_lane(void *context, size_t lane, const sc_worker *worke
     SC_TRY(sc_executor_run(executor, &run, &engine->workspaces[worker->index]));
     if (engine->cpu.f32->all_finite(batch->rows, fetch(runner, lane, runner->loss)))
         return SC_OK;
-    if (!runner->config.training)
-        return sc_fail(SC_INVALID,
-                       "a row's score overflows; the model's weights or the row's dense "
-                       "values are too large");
+    // A read-only pull names the step that is next, which is 1 for a stored model.
+    uint64_t step = runner->step - !runner->config.training;
+    if (step == 0)
+        return sc_fail(
+            SC_INVALID,
+            "a row's score overflows; the model's weights or the row's dense values are too large");
     return sc_fail(SC_INVALID,
-                   "step %" PRIu64 ": the " SC_FETCH_LOSS
-                   " is not finite; lower the learning rate, "
-                   "or set optimizer.clip_norm",
-                   runner->step);
+                   "step %" PRIu64
+                   ": the %s is not finite; lower the learning rate, or set optimizer.clip_norm",
+                   step, runner->config.training ? "loss" : "validation loss");
 }
 
 sc_status sc_runner_compute(sc_runner *runner, sc_tally *tally) {

@@ -32,6 +32,9 @@ SC_MUST_USE sc_status sc_runner_rewind(sc_runner *runner, uint64_t epoch);
 SC_MUST_USE sc_status sc_runner_prepare(sc_runner *runner, size_t *rows);
 bool sc_runner_prepared(const sc_runner *runner);
 
+// Reads and parses every row, only to find a bad one. It must be rewound afterwards.
+SC_MUST_USE sc_status sc_runner_proofread(sc_runner *runner);
+
 SC_MUST_USE sc_status sc_runner_pull(sc_runner *runner, uint64_t step);
 
 // As sc_client_receive.

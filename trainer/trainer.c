@@ -28,6 +28,13 @@ static sc_status start_epoch(trainer *t) {
     return sc_runner_rewind(t->train, t->epoch++);
 }
 
+// A bad row of the validation data must not turn up only when the training is over.
+static sc_status start(trainer *t) {
+    if (t->valid)
+        SC_TRY(sc_runner_proofread(t->valid));
+    return start_epoch(t);
+}
+
 static sc_status hand_in(sc_tally *tally, sc_mail *mail, Scull__Tally **message) {
     SC_TRY(sc_tally_to_proto(tally, &mail->arena, message));
     sc_tally_free(tally);
@@ -116,7 +123,7 @@ static sc_status receive(sc_node *node, sc_mail **mail) {
     if (kind == SCULL__MESSAGE__BODY_VALUES && t->pulling)
         return on_values(t, mail);
     if (kind == SCULL__MESSAGE__BODY_START && ordered && t->epoch == 0)
-        return start_epoch(t);
+        return start(t);
     node->done = kind == SCULL__MESSAGE__BODY_FINISH && ordered;
     return node->done ? SC_OK : sc_unexpected(*mail, "it is out of turn");
 }

@@ -90,9 +90,15 @@ void sc_close(int *descriptor) {
     *descriptor = -1;
 }
 
+bool sc_is_draft(const char *name) {
+    return name[0] == '.' && strcmp(strrchr(name, '.'), ".draft") == 0;
+}
+
 sc_status sc_draft_open(const char *path, sc_draft *draft) {
     SC_TRY(sc_path_print(&draft->path, "%s", path));
-    SC_TRY(sc_path_print(&draft->draft_path, "%s.draft", path));
+    const char *slash = strrchr(path, '/');
+    int folder = slash ? (int)(slash + 1 - path) : 0;
+    SC_TRY(sc_path_print(&draft->draft_path, "%.*s.%s.draft", folder, path, path + folder));
     draft->descriptor =
         open(draft->draft_path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     draft->open = draft->descriptor >= 0;

@@ -30,12 +30,15 @@ SC_MUST_USE sc_status sc_read_fully(int descriptor, void *data, size_t size, siz
 // Closes a descriptor unless it is negative.
 void sc_close(int *descriptor);
 
-// A file that appears under its name only once it is whole and on disk.
+// A file that appears under its name only once it is whole and on disk. Until then it is hidden,
+// so what a crash leaves of it is never taken for data.
 typedef struct {
     sc_path path, draft_path;
     int descriptor;
     bool open;
 } sc_draft;
+
+bool sc_is_draft(const char *name);
 
 SC_MUST_USE sc_status sc_draft_open(const char *path, sc_draft *draft);
 SC_MUST_USE sc_status sc_draft_write(sc_draft *draft, const void *data, size_t size);

@@ -208,9 +208,12 @@ static void open_loop(loop *opened, const sc_worker *worker, size_t count) {
 
 sc_status sc_parallel_for(const sc_worker *worker, size_t count, sc_task task, void *context) {
     if (count <= 1 || worker->count == 1) {
-        for (size_t i = 0; i < count; i++)
-            SC_TRY(task(context, i, worker));
-        return SC_OK;
+        sc_status status = SC_OK;
+        worker->pool->members[worker->index].depth++;
+        for (size_t i = 0; i < count && !status; i++)
+            status = task(context, i, worker);
+        worker->pool->members[worker->index].depth--;
+        return status;
     }
     loop current = {.task = task, .context = context};
     open_loop(&current, worker, count);

@@ -7,7 +7,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/hash.h"
 #include "common/base/text.h"
+
+sc_status sc_run_token(const char *run, uint64_t *token) {
+    sc_path path;
+    SC_DEFER(sc_free) sc_bytes record = {0};
+    *token = 0;
+    SC_TRY(sc_path_print(&path, "%s/" SC_RUN_RECORD, run ? run : ""));
+    if (!run || !sc_exists(path.text))
+        return SC_OK;
+    SC_TRY(sc_read_file(path.text, INT32_MAX, &record));
+    *token = sc_hash_bytes(record.at, record.count, 0) | 1;
+    return SC_OK;
+}
 
 static sc_status directory_of(const char *run, uint64_t steps, sc_path *directory) {
     return sc_path_print(directory, "%s/checkpoints/step-%09" PRIu64, run, steps);
@@ -89,19 +102,20 @@ static void discard_parts(int checkpoints, const char *name) {
     if (!listing || faccessat(directory, "manifest", F_OK, 0) == 0 || errno != ENOENT)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (strncmp(entry->d_name, "part-", 5) == 0 || strcmp(entry->d_name, "manifest.draft") == 0)
+        if (strncmp(entry->d_name, "part-", 5) == 0 || sc_is_draft(entry->d_name))
             unlinkat(directory, entry->d_name, 0);
     unlinkat(checkpoints, name, AT_REMOVEDIR);
 }
 
-bool sc_checkpoints_discard_unfinished(const char *run) {
+void sc_checkpoints_discard_unfinished(const char *run) {
     sc_path path;
     SC_DEFER(sc_status_free) sc_status too_long = sc_path_print(&path, "%s/checkpoints", run);
     SC_DEFER(close_listing) DIR *listing = too_long ? NULL : opendir(path.text);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (strncmp(entry->d_name, "step-", 5) == 0)
             discard_parts(dirfd(listing), entry->d_name);
-    return !too_long && rmdir(path.text) != 0 && errno != ENOENT;
+    if (listing)
+        rmdir(path.text);
 }
 
 sc_status sc_checkpoint_open(const char *run, sc_checkpoint *checkpoint) {

@@ -42,6 +42,11 @@ typedef struct {
     bool written; // for a temporary: whether its operator has been appended
 } sc_var;
 
+// Whether pservers hold it, and trainers read it.
+static inline bool sc_is_learnt(const sc_var *var) {
+    return var->role == SC_PARAMETER || var->role == SC_STATISTIC;
+}
+
 typedef struct {
     size_t count;
     const sc_var_id *ids;

@@ -1,6 +1,7 @@
 #include "common/job/files.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -12,8 +13,9 @@
 
 enum {
     MAX_DEPTH = 16, // of folders; a cycle of links ends here
-    SAMPLES = 16,
     SAMPLE_BYTES = 16384,
+    FEWEST_SAMPLES = 16,  // of a file
+    LIST_SAMPLES = 16384, // to be shared among the files
 };
 
 void sc_file_list_free(sc_file_list *list) {
@@ -84,24 +86,50 @@ static sc_status escape_existing(const char *pattern, sc_path *escaped) {
     }
     size_t used = 0;
     for (size_t i = 0; i < literal && used + 2 < sizeof prefix.text; i++) {
-        if (strchr("*?[\\{", pattern[i]))
+        if (strchr("*?[\\", pattern[i]))
             prefix.text[used++] = '\\';
         prefix.text[used++] = pattern[i];
     }
     return sc_path_print(escaped, "%.*s%s", (int)used, prefix.text, pattern + literal);
 }
 
+static const char *name_before(const char *path, const char *end) {
+    while (end > path && end[-1] == '/')
+        end--;
+    while (end > path && end[-1] != '/')
+        end--;
+    return end;
+}
+
+// Whether a wildcard stands for a name that is not data, in any part of the path.
+static bool matches_by_chance(const char *pattern, const char *path) {
+    const char *wanted = pattern + strlen(pattern);
+    for (const char *found = path + strlen(path); found > path;) {
+        wanted = name_before(pattern, wanted);
+        found = name_before(path, found);
+        if (is_data(wanted) && !is_data(found))
+            return true;
+    }
+    return false;
+}
+
+static int is_fatal(const char *folder, int error) {
+    return error != ENOENT && error != ENOTDIR;
+}
+
 static sc_status add_matches(const char *pattern, sc_file_list *list) {
     sc_path escaped;
     SC_TRY(escape_existing(pattern, &escaped));
     SC_DEFER(globfree) glob_t matches = {0};
-    if (glob(escaped.text, GLOB_NOSORT | GLOB_BRACE, NULL, &matches) == GLOB_NOSPACE)
+    int failure = glob(escaped.text, GLOB_NOSORT, is_fatal, &matches);
+    if (failure == GLOB_NOSPACE)
         return sc_out_of_memory();
+    if (failure == GLOB_ABORTED)
+        return sc_fail(SC_INVALID, "%s: a folder on the way cannot be read", pattern);
     if (matches.gl_pathc > 0)
         qsort(matches.gl_pathv, matches.gl_pathc, sizeof *matches.gl_pathv, compare_paths);
-    bool wants_hidden = !is_data(basename(pattern));
     for (size_t i = 0; i < matches.gl_pathc; i++)
-        if (wants_hidden || is_data(basename(matches.gl_pathv[i])))
+        if (!matches_by_chance(pattern, matches.gl_pathv[i]))
             SC_TRY(add_path(matches.gl_pathv[i], 0, list));
     return SC_OK;
 }
@@ -110,7 +138,7 @@ sc_status sc_file_list_expand(sc_names patterns, sc_file_list *list) {
     for (size_t i = 0; i < patterns.count; i++) {
         const char *pattern = patterns.at[i];
         size_t before = list->files.count;
-        bool literal = sc_exists(pattern) || !strpbrk(pattern, "*?[{");
+        bool literal = sc_exists(pattern) || !strpbrk(pattern, "*?[");
         SC_TRY(literal ? add_path(pattern, 0, list) : add_matches(pattern, list));
         if (list->files.count == before)
             return sc_fail(SC_INVALID, "%s: %s", pattern,
@@ -119,17 +147,20 @@ sc_status sc_file_list_expand(sc_names patterns, sc_file_list *list) {
     return SC_OK;
 }
 
-// A small file is hashed whole. A large one is sampled, or starting a job would take an epoch.
-static sc_status take_fingerprint(sc_data_file *file) {
+// A file is hashed whole if that many samples cover it. Hashing all of a large list would take an
+// epoch.
+static sc_status take_fingerprint(sc_data_file *file, uint64_t most_samples) {
     SC_DEFER(sc_close) int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return sc_fail_errno("cannot open");
-    uint64_t last = SC_MAX(file->size, (uint64_t)SAMPLES * SAMPLE_BYTES) - SAMPLE_BYTES;
+    uint64_t blocks = (file->size + SAMPLE_BYTES - 1) / SAMPLE_BYTES;
+    uint64_t samples = SC_MIN(blocks, most_samples);
     file->fingerprint = file->size;
-    for (uint64_t i = 0; i < SAMPLES; i++) {
+    for (uint64_t i = 0; i < samples; i++) {
         char sample[SAMPLE_BYTES];
         size_t got = 0;
-        if (lseek(descriptor, (off_t)(last * i / (SAMPLES - 1)), SEEK_SET) < 0)
+        uint64_t block = (blocks - 1) * i / SC_MAX(samples - 1, 1);
+        if (lseek(descriptor, (off_t)(block * SAMPLE_BYTES), SEEK_SET) < 0)
             return sc_fail_errno("cannot seek");
         SC_TRY(sc_read_fully(descriptor, sample, sizeof sample, &got));
         file->fingerprint = sc_hash_bytes(sample, got, file->fingerprint);
@@ -141,7 +172,8 @@ sc_status sc_file_list_fingerprint(sc_file_list *list, uint64_t *hash) {
     *hash = sc_hash_bytes(&list->files.count, sizeof list->files.count, *hash);
     for (size_t i = 0; i < list->files.count; i++) {
         sc_data_file *file = &list->files.at[i];
-        SC_TRY_IN(take_fingerprint(file), "%s", file->path);
+        SC_TRY_IN(take_fingerprint(file, SC_MAX(LIST_SAMPLES / list->files.count, FEWEST_SAMPLES)),
+                  "%s", file->path);
         *hash = sc_hash_bytes(&file->fingerprint, sizeof file->fingerprint, *hash);
     }
     return SC_OK;

@@ -54,8 +54,7 @@ static sc_status prefetch_table(split *pass, sc_var_id table) {
 }
 
 static sc_status localize(split *pass, sc_var_id *id) {
-    sc_var_role role = pass->source->vars.at[*id].role;
-    if (role != SC_PARAMETER && role != SC_STATISTIC)
+    if (!sc_is_learnt(&pass->source->vars.at[*id]))
         return SC_OK;
     if (!pass->local[*id] && pass->source->types.at[*id].kind == SC_TABLE)
         SC_TRY(prefetch_table(pass, *id));

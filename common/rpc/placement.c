@@ -7,10 +7,6 @@ enum {
     BLOCK_ELEMENTS = 16384,
 };
 
-static bool is_placed(const sc_program *program, sc_var_id id) {
-    return program->vars.at[id].role == SC_PARAMETER || program->vars.at[id].role == SC_STATISTIC;
-}
-
 static sc_status add_shards(const sc_program *program, uint32_t server, sc_placement *placement) {
     for (size_t t = 0; t < placement->tables.count; t++) {
         sc_var_id id = placement->tables.at[t];
@@ -28,7 +24,7 @@ static sc_status add_blocks(const sc_program *program, uint32_t server, sc_place
     size_t dealt = 0;
     for (sc_var_id id = 1; id < program->vars.count; id++) {
         const sc_tensor *type = &program->types.at[id];
-        if (!is_placed(program, id) || type->kind == SC_TABLE)
+        if (!sc_is_learnt(&program->vars.at[id]) || type->kind == SC_TABLE)
             continue;
         size_t rows = SC_MAX(BLOCK_ELEMENTS / sc_width(type), 1);
         for (size_t first = 0; first < sc_height(type); first += rows) {
@@ -47,10 +43,10 @@ sc_status sc_place(const sc_program *program, uint32_t servers, int64_t batch,
     placement->servers = servers;
     placement->shards_per_server = SC_MAX(shards / servers, FEWEST_SHARDS_PER_SERVER);
     for (sc_var_id id = 1; id < program->vars.count; id++) {
-        if (is_placed(program, id) && program->types.at[id].dtype != SC_F32)
+        if (sc_is_learnt(&program->vars.at[id]) && program->types.at[id].dtype != SC_F32)
             return sc_fail(SC_INVALID, "pservers hold float32, which %s is not",
                            program->vars.at[id].name);
-        if (is_placed(program, id) && program->types.at[id].kind == SC_TABLE)
+        if (sc_is_learnt(&program->vars.at[id]) && program->types.at[id].kind == SC_TABLE)
             SC_TRY(SC_APPEND(placement->tables, id));
     }
     SC_TRY(SC_NEW(placement->holdings, servers));

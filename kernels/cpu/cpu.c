@@ -29,6 +29,11 @@ sc_cpu_level sc_cpu_best_level(void) {
     return level;
 }
 
+sc_cpu_level sc_cpu_nearest_level(const char *arithmetic) {
+    bool portable = strcmp(arithmetic, sc_cpu_open(SC_CPU_PORTABLE).arithmetic) == 0;
+    return portable ? SC_CPU_PORTABLE : sc_cpu_best_level();
+}
+
 sc_cpu sc_cpu_open(sc_cpu_level level) {
     // OpenBLAS would cut a product by its number of threads, and so round by it.
     openblas_set_num_threads(1);

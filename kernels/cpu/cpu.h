@@ -28,5 +28,8 @@ typedef struct {
 bool sc_cpu_supports(sc_cpu_level level);
 sc_cpu_level sc_cpu_best_level(void);
 
+// The level that has this arithmetic, or else the best.
+sc_cpu_level sc_cpu_nearest_level(const char *arithmetic);
+
 // The level must be supported. Call it before any kernel runs on another thread.
 sc_cpu sc_cpu_open(sc_cpu_level level);

@@ -115,6 +115,15 @@ def test_c2_a_daemon_that_does_not_fit(scull, job, words, cause):
         assert cause in scull.finish(daemon, 2).stderr
 
 
+@pytest.mark.parametrize("words", [["--out", "elsewhere"], ["--no-save"]])
+def test_a_pserver_that_could_not_save_stops_the_job_before_it_trains(scull, job, words):
+    cluster = Cluster(scull, job, 2, 1)
+    cluster.words += FOREVER
+    daemons = [cluster.start("pserver", 0), cluster.start("trainer", 0)]
+    for daemon in [*daemons, cluster.start("pserver", 1, *words)]:
+        assert "pserver 1 does not see pserver 0's run" in scull.finish(daemon, 2).stderr
+
+
 def test_c2_two_daemons_with_one_rank(scull, job):
     cluster = Cluster(scull, job, 1, 2)
     daemons = [

@@ -1,5 +1,6 @@
 """Files as people save them, and errors that say where and why."""
 
+import os
 import random
 
 import checkpoints
@@ -78,6 +79,46 @@ def test_columns_of_one_table_share_their_ids(scull, small):
     result = scull.train(small, features=[{"columns": ["a", "b"], "as": "id", "table": "T"}])
     keys = {checkpoints.key_of("T", text) for text in "xz"}
     assert set(checkpoints.load(result["out"])["embedding"]) == keys
+
+
+@pytest.mark.parametrize(
+    "marker, cell", [("-9.0", "-9.0"), ("-9.0", "-9"), ("99", "99.0"), ("99.0", "99")]
+)
+def test_markers_and_positives_are_canonical_too(scull, small, marker, cell):
+    scull.write("form.csv", ROWS.replace(",,,1", f"{cell},{cell},{cell},1"))
+    settings = {"data__missing": [marker], "data__label": {"column": "y", "positive": ["1.0"]}}
+    result = scull.train(small, data__train="form.csv", **settings)
+    assert result["digest"] == scull.train(small)["digest"]
+
+
+def test_a_header_with_other_columns_wins_over_data_columns(scull, small):
+    scull.write("bare.csv", ROWS.split("\n", 1)[1])
+    columns = ["city", "age", "price", "y"]
+    out = scull.train(small, data__train="bare.csv", data__columns=columns)["out"]
+    scull.write("new.csv", "request,price,age,city\n7,1.5,31,Oslo\n")
+    assert scull.scores(out, "new.csv") == scull.scores(out, "bare.csv")[:1]
+
+
+def test_a_bad_validation_row_stops_the_job_before_it_trains(scull, small):
+    scull.write("valid.csv", ROWS + "Rome,3,4,1\n" * 5000 + "Rome,3,4,maybe\n")
+    never = ["--set", "train={epochs: 1000000000, eval_every_steps: 1000000000}"]
+    error = scull.error("train", small, "--set", "data.valid=valid.csv", *never)
+    assert error.startswith("scull: ") and "valid.csv:5006: column y" in error.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    "pattern, files", [("out", 2), ("out/*/*", 2), ("out/*/", 2), ("out/_t*/*", 1)]
+)
+def test_wildcards_leave_out_what_folders_do(scull, small, pattern, files):
+    for name in ("a/1.csv", "a/.1.csv.draft", "a/_SUCCESS", "b/2.csv", "_temporary/3.csv"):
+        scull.write(f"out/{name}", ROWS)
+    assert scull.train(small, data__train=pattern)["rows"] == 4 * files
+
+
+def test_a_path_that_cannot_be_stored_is_refused_at_once(scull):
+    folder = os.fsdecode(b"caf\xe9")
+    scull.write(f"{folder}/rows.csv", ROWS)
+    assert "must be UTF-8" in scull.error("train", scull.write(f"{folder}/small.yaml", JOB))
 
 
 def test_predict_keeps_columns_and_needs_no_label(scull, small):

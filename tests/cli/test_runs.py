@@ -41,7 +41,7 @@ def test_data_may_move_but_not_change(scull, job, clicks):
     scull.write("moved.tsv", rows)
     assert "already done" in scull.run(*words, "data.valid=moved.tsv").stderr
     assert "with 1 files in data.valid" in scull.error(*words, "data.valid=[moved.tsv, moved.tsv]")
-    scull.write("moved.tsv", rows.replace("\n0", "\n1", 1))
+    scull.write("moved.tsv", rows[:20000] + rows[20000:].replace("\n0", "\n1", 1))
     assert "moved.tsv is not the file that it read" in scull.error(*words, "data.valid=moved.tsv")
 
 

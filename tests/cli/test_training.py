@@ -55,6 +55,12 @@ def test_t6_divergence_names_the_step_and_the_tensor(scull, job, shape):
     assert not (scull.directory / "run").exists()
 
 
+def test_t6_divergence_that_validation_meets_first(scull, job):
+    settings = ["train.eval_every_steps=1", "optimizer.sparse={type: sgd, lr: 1e30}"]
+    error = scull.error("train", job, *[f"--set={setting}" for setting in settings])
+    assert "step 1: the validation loss is not finite" in error
+
+
 def test_t6_a_last_step_that_overflows_is_not_saved(scull, job):
     settings = ["train.batch=6000", "optimizer.sparse={type: sgd, lr: 1e300}", "data.valid=[]"]
     error = scull.error("train", job, "--out", "run", *[f"--set={s}" for s in settings])

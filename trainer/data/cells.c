@@ -4,17 +4,15 @@
 
 #include "trainer/data/keys.h"
 
-// Most cells differ from each text in their first byte.
-static bool is_among(sc_text cell, sc_names texts) {
-    char initial = (char)(cell.length > 0 ? cell.at[0] : '\0');
-    for (size_t i = 0; i < texts.count; i++)
-        if (texts.at[i][0] == initial && sc_text_equal(cell, sc_text_of(texts.at[i])))
+static bool is_among(sc_text canonical, const sc_texts *texts) {
+    for (size_t i = 0; i < texts->count; i++)
+        if (sc_text_equal(canonical, texts->at[i]))
             return true;
     return false;
 }
 
 static bool is_missing(const sc_schema *schema, sc_text canonical) {
-    return canonical.length == 0 || is_among(canonical, schema->job->data.missing);
+    return canonical.length == 0 || is_among(canonical, &schema->missing);
 }
 
 static sc_status bad_cell(const char *column, sc_text cell, const char *expected) {
@@ -32,7 +30,7 @@ sc_status sc_parse_label(const sc_schema *schema, sc_text cell, float *label) {
     cell = sc_text_trim(cell);
     sc_text canonical = sc_canonical_id(cell);
     if (job->data.positive.count > 0) {
-        *label = is_among(cell, job->data.positive) || is_among(canonical, job->data.positive);
+        *label = is_among(canonical, &schema->positive);
         bool absent = *label == 0 && is_missing(schema, canonical);
         return absent ? bad_cell(job->data.label, cell, "a label") : SC_OK;
     }

@@ -59,13 +59,13 @@ void sc_batch_free(sc_batch *batch) {
     *batch = (sc_batch){0};
 }
 
-static void learn_markers(sc_parser *parser, sc_names markers) {
+static void learn_markers(sc_parser *parser, const sc_texts *markers) {
     parser->small_counts = SMALL_COUNTS;
-    for (size_t i = 0; i < markers.count; i++) {
-        size_t length = strlen(markers.at[i]);
-        parser->markers.lengths |= UINT64_C(1) << length % 64;
-        parser->markers.initials |= UINT64_C(1) << (markers.at[i][0] & 63);
-        if (length > 0 && strspn(markers.at[i], "0123456789") == length)
+    for (size_t i = 0; i < markers->count; i++) {
+        sc_text marker = markers->at[i];
+        parser->markers.lengths |= UINT64_C(1) << marker.length % 64;
+        parser->markers.initials |= UINT64_C(1) << (marker.at[0] & 63);
+        if (marker.at[0] >= '0' && marker.at[0] <= '9')
             parser->small_counts = 0;
     }
 }
@@ -89,7 +89,7 @@ sc_status sc_parser_create(const sc_schema *schema, const sc_input *kernels, int
     sc_parser *parser = *created;
     parser->schema = schema;
     parser->kernels = kernels;
-    learn_markers(parser, schema->job->data.missing);
+    learn_markers(parser, &schema->missing);
     SC_TRY(SC_ARENA_NEW(&parser->arena, parser->seeds, BLOCK_ROWS * schema->ids + SC_INPUT_SLACK));
     SC_TRY(SC_ARENA_NEW(&parser->arena, parser->offsets, BLOCK_ROWS * schema->dense));
     for (size_t i = 0; i < BLOCK_ROWS * schema->ids; i++) {

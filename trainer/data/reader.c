@@ -11,6 +11,8 @@ enum {
     WINDOW_STEPS = 8, // at least
 };
 
+enum { ORDERED_ROWS = 1024 }; // in a window that is not shuffled, so that few are begun
+
 // Rows that are mixed with each other.
 typedef struct {
     sc_arena text;
@@ -68,7 +70,9 @@ static void add_stream(sc_reader *reader, uint32_t number, sc_lanes lanes) {
     s->step_rows = last.first + last.count - s->first_row;
     size_t steps =
         (size_t)(reader->config.schema->job->train.shuffle_window - 1) / reader->batch + 1;
-    s->window_rows = s->step_rows * (reader->config.shuffle ? SC_MAX(steps, WINDOW_STEPS) : 1);
+    s->window_rows =
+        s->step_rows * (reader->config.shuffle ? SC_MAX(steps, WINDOW_STEPS)
+                                               : SC_MAX(ORDERED_ROWS / reader->batch, 1));
 }
 
 sc_status sc_reader_create(const sc_reader_config *config, sc_reader **created) {

@@ -5,10 +5,18 @@
 #include "trainer/data/csv.h"
 #include "trainer/data/keys.h"
 
+static sc_status make_canonical(sc_names written, sc_texts *texts) {
+    for (size_t i = 0; i < written.count; i++)
+        SC_TRY(SC_APPEND(*texts, sc_canonical_id(sc_text_trim(sc_text_of(written.at[i])))));
+    return SC_OK;
+}
+
 sc_status sc_schema_init(const sc_job *job, bool labelled, sc_names keep, sc_schema *schema) {
     *schema = (sc_schema){
         job,      NULL, sc_job_feature_count(job, true), sc_job_feature_count(job, false),
         labelled, keep};
+    SC_TRY(make_canonical(job->data.missing, &schema->missing));
+    SC_TRY(make_canonical(job->data.positive, &schema->positive));
     SC_TRY(SC_NEW(schema->features, schema->ids + schema->dense));
     sc_feature *next_id = schema->features;
     sc_feature *next_dense = schema->features + schema->ids;
@@ -26,6 +34,8 @@ sc_status sc_schema_init(const sc_job *job, bool labelled, sc_names keep, sc_sch
 
 void sc_schema_free(sc_schema *schema) {
     sc_free(&schema->features);
+    sc_free(&schema->missing);
+    sc_free(&schema->positive);
 }
 
 void sc_layout_free(sc_layout *layout) {
@@ -50,11 +60,15 @@ static sc_status split_first_row(sc_text row, char separator, sc_arena *arena, s
     return SC_OK;
 }
 
-static bool names_all(sc_names header, sc_names columns) {
-    for (size_t i = 0; i < header.count; i++)
-        if (sc_column_find(columns, header.at[i]) < 0)
-            return false;
-    return true;
+// With data.columns a file may still have a header, which may have other columns besides.
+static bool looks_like_header(const sc_schema *schema, sc_names row) {
+    size_t declared = 0;
+    for (size_t i = 0; i < row.count; i++)
+        declared += sc_column_find(schema->job->data.columns, row.at[i]) >= 0;
+    size_t wanted = 0;
+    for (size_t f = 0; f < schema->ids + schema->dense; f++)
+        wanted += sc_column_find(row, schema->features[f].column) >= 0;
+    return 2 * declared > row.count || wanted == schema->ids + schema->dense;
 }
 
 // The names of a file without a header. One that is only to be scored may lack the label.
@@ -105,7 +119,7 @@ static sc_status map_columns(const sc_schema *schema, sc_text first_row, sc_layo
     sc_names declared = schema->job->data.columns;
     sc_names names = {0};
     SC_TRY(split_first_row(first_row, layout->separator, &arena, &names));
-    layout->has_header = declared.count == 0 || names_all(names, declared);
+    layout->has_header = declared.count == 0 || looks_like_header(schema, names);
     SC_TRY(layout->has_header ? check_is_header(schema, names)
                               : declared_names(schema, names.count, &arena, &names));
     layout->cell_count = (uint32_t)names.count;

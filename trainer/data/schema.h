@@ -10,13 +10,16 @@ typedef struct {
     bool bucket, log1p;
 } sc_feature;
 
+typedef SC_ARRAY(sc_text) sc_texts;
+
 // Read-only once made. It borrows from the job and from `keep`.
 typedef struct {
     const sc_job *job;
     sc_feature *features; // the ids and buckets, then the dense values, each in the job's order
     size_t ids, dense;
     bool labelled;
-    sc_names keep; // columns that are wanted as text
+    sc_names keep;              // columns that are wanted as text
+    sc_texts missing, positive; // the job's, made canonical as cells are
 } sc_schema;
 
 SC_MUST_USE sc_status sc_schema_init(const sc_job *job, bool labelled, sc_names keep,

@@ -62,7 +62,7 @@ START_TEST(a_draft_shows_only_once_it_is_committed) {
 END_TEST
 
 START_TEST(a_draft_that_a_crash_left_is_replaced) {
-    ck_assert_ok(sc_write_file("model.draft", "half of a long one", 18));
+    ck_assert_ok(sc_write_file(".model.draft", "half of a long one", 18));
     ck_assert_ok(sc_write_file("model", "new", 3));
     assert_holds("model", "new");
 }
@@ -80,11 +80,11 @@ START_TEST(a_failed_write_leaves_the_old_file) {
     setrlimit(RLIMIT_FSIZE, &before);
     ck_assert_fails(status, SC_FAILED, "cannot write model: File too large");
     assert_holds("model", "old");
-    ck_assert(!sc_exists("model.draft"));
+    ck_assert(!sc_exists(".model.draft"));
 
     ck_assert_ok(sc_make_directories("taken"));
     ck_assert_fails(sc_write_file("taken", "x", 1), SC_INVALID, "cannot write taken");
-    ck_assert(!sc_exists("taken.draft"));
+    ck_assert(!sc_exists(".taken.draft"));
     ck_assert_fails(sc_write_file("absent/model", "x", 1), SC_INVALID, "create absent/model");
 }
 END_TEST
