@@ -1,3 +1,4 @@
+#define SC_DEFINING_STATUS
 #include "common/base/status.h"
 
 #include <errno.h>

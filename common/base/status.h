@@ -58,3 +58,14 @@ SC_ERROR_RESULT SC_PRINTF(2) sc_status sc_wrap(sc_status error, const char *form
 SC_ERROR_RESULT sc_status sc_out_of_memory(void);
 
 void sc_status_free(sc_status *status);
+
+// Clang's analyser does not heed `returns_nonnull`, and would follow errors as if they were SC_OK.
+#if defined(__clang_analyzer__) && !defined(SC_DEFINING_STATUS)
+static inline sc_status sc_never_ok(sc_status error) {
+    if (!error)
+        __builtin_unreachable();
+    return error;
+}
+#define sc_fail(...) sc_never_ok(sc_fail(__VA_ARGS__))
+#define sc_out_of_memory() sc_never_ok(sc_out_of_memory())
+#endif

@@ -5,10 +5,9 @@
 
 enum { LR, WEIGHT_DECAY, SETTINGS };
 
-enum {
-    CHUNK_ROWS = 64,
-    CHUNK_ELEMENTS = 256 // with gradient and state, this stays in the first-level cache
-};
+// A chunk, with its gradient and state, stays in the first-level cache. Its rows are a multiple of
+// VECTOR, so that rows of any width make whole vectors.
+enum { VECTOR = 16, CHUNK_ELEMENTS = 256, MOST_CHUNK_ROWS = 64 };
 
 static sc_status infer(const sc_call *call) {
     const sc_tensor *param = sc_in(call, SC_UPDATE_PARAM);
@@ -77,21 +76,21 @@ static sc_status view_as_table(const sc_call *call, sc_tensor *tensor) {
 
 static sc_status update_sparse(const sc_call *call, sc_update update) {
     const sc_tensor *grad = sc_in(call, SC_UPDATE_GRAD);
-    size_t chunk_rows = SC_MIN(CHUNK_ELEMENTS / SC_MAX(update.width, 1) / 16 * 16 + 16, CHUNK_ROWS);
-    sc_tensor stored[1 + SC_MAX_STATES]; // the parameter, then its state
+    size_t chunk_rows = sc_round_up(CHUNK_ELEMENTS / SC_MAX(update.width, 1) + 1, VECTOR);
+    chunk_rows = SC_MIN(chunk_rows, MOST_CHUNK_ROWS);
+    sc_tensor stored[1 + SC_MAX_STATES] = {0}; // the parameter, then its state
     void *packed[1 + SC_MAX_STATES] = {0};
     size_t count = 0;
+    size_t row_width = 1; // a table keeps a row's state right behind its weights
     for (int s = SC_UPDATE_PARAM; sc_in(call, s); s = SC_MAX(s + 1, SC_UPDATE_STATES), count++) {
         stored[count] = *sc_in(call, s);
         SC_TRY(view_as_table(call, &stored[count]));
         packed[count] = sc_arena_take(&call->scratch->arena, chunk_rows * sc_width(&stored[count]) *
                                                                  sc_dtype_size(grad->dtype));
+        row_width = SC_MAX(row_width, stored[count].offset + sc_width(&stored[count]));
         if (!packed[count])
             return sc_out_of_memory();
     }
-    // A table keeps a row's state right behind its weights.
-    const sc_tensor *last = &stored[count - 1];
-    size_t row_bytes = SC_MAX(last->offset + sc_width(last), 1) * sc_dtype_size(grad->dtype);
     update.param = packed[0];
     memcpy(update.states, packed + 1, sizeof update.states);
 
@@ -100,7 +99,7 @@ static sc_status update_sparse(const sc_call *call, sc_update update) {
         update.grad = sc_element_at(grad, first * update.width);
         for (size_t i = first + chunk_rows; i < SC_MIN(first + 2 * chunk_rows, sc_height(grad));
              i++)
-            sc_prefetch(stored[0].addresses[i], row_bytes);
+            sc_prefetch(stored[0].addresses[i], row_width * sc_dtype_size(grad->dtype));
         for (size_t t = 0; t < count; t++)
             call->math->load_rows(update.rows, sc_width(&stored[t]), stored[t].addresses + first,
                                   stored[t].offset, packed[t]);

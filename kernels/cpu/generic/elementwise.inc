@@ -60,7 +60,7 @@ INLINE real decay(real x) {
 INLINE real log_one_plus(real x) {
     if (sizeof x > sizeof(float))
         return log1p(x);
-    float s = x / (2 + x);
+    float s = (float)(x / (2 + x));
     float z = s * s;
     float tail = 2.0f / 7 + z * (2.0f / 9 + z * (2.0f / 11 + z * (2.0f / 13)));
     return s * (2 + z * (2.0f / 3 + z * (2.0f / 5 + z * tail)));

@@ -93,7 +93,8 @@ START_TEST(remote_operators_hand_over_what_the_client_has) {
     ck_assert(index->dtype == SC_I32 && sc_shapes_agree(&index->shape, &SC_SHAPE(1, 2)));
     ck_assert(memcmp(index->data, (int32_t[]){2, 1}, 2 * sizeof(int32_t)) == 0);
     ck_assert_ptr_eq(sc_executor_fetch(r.executor, RECEIVED)->data, vars[BIAS].data);
-    ck_assert_mem_eq(lane.sent[TABLE_VAR], ((float[]){16, 27, 10, 21, 14, 25}), 6 * sizeof(float));
+    ck_assert(memcmp(lane.sent[TABLE_VAR], (float[]){16, 27, 10, 21, 14, 25}, 6 * sizeof(float)) ==
+              0);
 }
 END_TEST
 
