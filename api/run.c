@@ -99,8 +99,24 @@ static sc_status write_record(sc_run *run, const sc_plan *plan, const char *arit
     return sc_write_file(path.text, text, strlen(text));
 }
 
-static sc_text line_at(const char *text) {
-    return sc_text_trim((sc_text){text, strcspn(text, "\n")});
+// A line of a printed job, after the keys that it stands under, as in "optimizer.dense.lr: 0.1".
+static sc_phrase setting_at(const char *text, size_t start) {
+    const char *line = text + start;
+    size_t indent = strspn(line, " -");
+    sc_phrase setting;
+    snprintf(setting.text, sizeof setting.text, "%.*s", (int)strcspn(line + indent, "\n"),
+             line + indent);
+    while (line > text && indent > 0) {
+        const char *newline = memrchr(text, '\n', (size_t)(line - 1 - text));
+        line = newline ? newline + 1 : text;
+        if (strspn(line, " -") >= indent)
+            continue;
+        indent = strspn(line, " -");
+        sc_phrase inner = setting;
+        snprintf(setting.text, sizeof setting.text, "%.*s.%.200s", (int)strcspn(line + indent, ":"),
+                 line + indent, inner.text);
+    }
+    return sc_quote(sc_text_of(setting.text));
 }
 
 // The stored job is printed anew, so that keys which it predates compare by their defaults.
@@ -118,8 +134,7 @@ static sc_status check_same_settings(const sc_run *run, const sc_plan *plan) {
     if (stored[same] == plan->settings[same])
         return SC_OK;
     return sc_fail(SC_INVALID, "%s holds a different job, with %s where this one has %s; " ADVICE,
-                   run->path, sc_quote(line_at(stored + line)).text,
-                   sc_quote(line_at(plan->settings + line)).text);
+                   run->path, setting_at(stored, line).text, setting_at(plan->settings, line).text);
 }
 
 // Files may have moved; their order and contents may not have changed.

@@ -54,6 +54,9 @@ static sc_status dispatch(sc_names words, sc_invocation *call) {
 
 // Whatever is stored was committed by a rename, and a draft that is left does no harm.
 static void exit_on_signal(int number) {
+    static const char clear_line[] = "\r\033[K"; // of a progress bar
+    if (isatty(STDERR_FILENO))
+        (void)!write(STDERR_FILENO, clear_line, sizeof clear_line - 1);
     _exit(128 + number);
 }
 

@@ -76,7 +76,8 @@ static void on_report(void *context, uint64_t epoch, uint64_t steps, const Scull
 static sc_status on_finish(void *context, const sc_result *result) {
     const sc_watch *watch = context;
     if (!result->fresh)
-        sc_log("the job is already done in %s", watch->out);
+        sc_log("the job is already done in %s; to run it again, give another --out or --no-save",
+               watch->out);
     sc_warn_of_one_class("data.train", result->summary->train);
     sc_warn_of_one_class("data.valid", result->summary->valid);
     if (watch->json) {

@@ -163,6 +163,11 @@ sc_phrase sc_hint(const char *found, const char *const *names, size_t count) {
         snprintf(hint.text, sizeof hint.text, "did you mean '%s'?", nearest);
         return hint;
     }
+    return sc_expected(names, count);
+}
+
+sc_phrase sc_expected(const char *const *names, size_t count) {
+    sc_phrase hint;
     size_t used = snprintf(hint.text, sizeof hint.text, "expected %s", count ? "one of:" : "none");
     for (size_t i = 0; i < count; i++) {
         bool fits = used + strlen(names[i]) + sizeof ", , ..." < sizeof hint.text;

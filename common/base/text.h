@@ -44,5 +44,8 @@ sc_phrase sc_thousands(uint64_t value);
 // The shortest decimal form that reads back as the same double.
 sc_phrase sc_shortest(double value);
 
-// "did you mean 'x'?" if one of the names is close to `found`, else "expected one of: ...".
+// "expected one of: ...".
+sc_phrase sc_expected(const char *const *names, size_t count);
+
+// "did you mean 'x'?" if one of the names is close to `found`, and else the same.
 sc_phrase sc_hint(const char *found, const char *const *names, size_t count);

@@ -153,8 +153,9 @@ int sc_field_choice(sc_field field, sc_names choices, int otherwise) {
     int position = text ? sc_names_find(choices, text) : otherwise;
     if (!text || position >= 0)
         return position;
+    // The nearest name is no advice here: 'async' is not a misspelt 'sync'.
     sc_field_fail(field, "found %s; %s", sc_quote(sc_text_of(text)).text,
-                  sc_hint(text, choices.at, choices.count).text);
+                  sc_expected(choices.at, choices.count).text);
     return otherwise;
 }
 

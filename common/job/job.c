@@ -109,6 +109,10 @@ static sc_status make_absolute(sc_arena *arena, const char *base, const char **p
 }
 
 static void read_sources(sc_field field, const char *job_directory, sc_sources *sources) {
+    // A scalar stays text, since a column may be called null. Here it means what YAML says.
+    if (field.value && field.value->kind == SC_YAML_SCALAR &&
+        strcmp(field.value->text, "null") == 0)
+        field.value = NULL;
     sc_field_texts(field, &sources->patterns);
     sc_field_check(field, sc_arena_print(field.fields->arena, &sources->where, "%s: %s",
                                          field.where, field.path));

@@ -178,6 +178,17 @@ def test_a_wrong_job(scull, small, old, new, cause):
     assert cause in scull.error("train", "small.yaml")
 
 
+def test_null_is_no_file(scull, small):
+    assert scull.train(small, data__valid=None)["valid"] is None
+
+
+def test_predict_says_when_it_takes_the_label_to_be_absent(scull, small):
+    out = scull.train(small, data__columns=["city", "y", "age", "price"])["out"]
+    result = scull.run("predict", out, scull.write("new.csv", "Oslo,31,1.5\n"))
+    assert "new.csv has 3 of the 4 columns" in result.stderr
+    assert float(result.stdout.split()[1]) == scull.scores(out, "rows.csv")[0]
+
+
 def test_paths_are_relative_to_where_they_are_written(scull):
     scull.write("sub/rows.csv", ROWS)
     scull.write("rows.csv", ROWS + "Rome,3,4,1\n")

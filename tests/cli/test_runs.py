@@ -30,7 +30,7 @@ def test_another_job_is_refused(scull, job, shape):
     out = scull.train(job)["out"]
     before = contents(out)
     error = scull.error("train", job, "--out", out, "--set", "train.seed=2", *shape)
-    assert "with 'seed: 1' where this one has 'seed: 2'" in error
+    assert "with 'train.seed: 1' where this one has 'train.seed: 2'" in error
     assert contents(out) == before
 
 

@@ -53,6 +53,8 @@ static sc_status check_is_text(const sc_lines *lines) {
     static const char *const others[][2] = {
         {"\x1f\x8b", "is compressed with gzip; unpack it first"},
         {"\x28\xb5\x2f\xfd", "is compressed with zstd; unpack it first"},
+        {"\xfd\x37\x7a\x58\x5a", "is compressed with xz; unpack it first"},
+        {"BZh91AY&SY", "is compressed with bzip2; unpack it first"},
         {"\xff\xfe", "is in UTF-16; save it as UTF-8"},
         {"\xfe\xff", "is in UTF-16; save it as UTF-8"},
         {"PK\x03\x04", "is a zip archive or a spreadsheet; save it as CSV"},

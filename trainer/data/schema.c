@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/log.h"
 #include "trainer/data/csv.h"
 #include "trainer/data/keys.h"
 
@@ -72,8 +73,8 @@ static bool looks_like_header(const sc_schema *schema, sc_names row) {
 }
 
 // The names of a file without a header. One that is only to be scored may lack the label.
-static sc_status declared_names(const sc_schema *schema, size_t found, sc_arena *arena,
-                                sc_names *names) {
+static sc_status declared_names(const sc_schema *schema, const char *path, size_t found,
+                                sc_arena *arena, sc_names *names) {
     sc_names declared = schema->job->data.columns;
     *names = declared;
     if (found == declared.count)
@@ -81,6 +82,8 @@ static sc_status declared_names(const sc_schema *schema, size_t found, sc_arena 
     if (schema->labelled || found + 1 != declared.count)
         return sc_fail(SC_INVALID, "found %zu cells, but data.columns names %zu", found,
                        declared.count);
+    sc_log("%s has %zu of the %zu columns, so the one that it lacks is taken to be '%s'", path,
+           found, declared.count, schema->job->data.label);
     const char **kept = NULL;
     size_t label = (size_t)sc_column_find(declared, schema->job->data.label);
     SC_TRY(SC_ARENA_NEW(arena, kept, found));
@@ -121,7 +124,7 @@ static sc_status map_columns(const sc_schema *schema, sc_text first_row, sc_layo
     SC_TRY(split_first_row(first_row, layout->separator, &arena, &names));
     layout->has_header = declared.count == 0 || looks_like_header(schema, names);
     SC_TRY(layout->has_header ? check_is_header(schema, names)
-                              : declared_names(schema, names.count, &arena, &names));
+                              : declared_names(schema, layout->path, names.count, &arena, &names));
     layout->cell_count = (uint32_t)names.count;
 
     size_t features = schema->ids + schema->dense;
