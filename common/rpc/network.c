@@ -9,6 +9,10 @@
 
 static const size_t largest_frame = (size_t)1 << 36;
 
+// A peer that fails may close a stream before it can say why. Pserver 0 knows, and is given this
+// long to tell.
+static const double verdict_seconds = 3;
+
 typedef struct {
     sc_stream *stream;
     size_t node; // the peer's number, or 0 for a stranger
@@ -25,6 +29,8 @@ struct sc_network {
     double deadline; // for the streams that we dialled to open
     SC_ARRAY(peer) peers;
     sc_stream **routes; // by node
+    size_t lost;        // the first peer that was, or 0
+    double lost_at;
     sc_loan *loans;
     sc_spans spans;
     size_t members;   // peers that dialled us and were let in
@@ -126,6 +132,13 @@ bool sc_network_leave(sc_network *network, sc_status outcome) {
         const peer *other = &network->peers.at[i];
         say_farewell(network, other->stream, outcome);
         known |= other->node == number_of(network, SC_PSERVER(0)) && other->opened && !other->left;
+    }
+    // Those that have only just dialled us hear it too.
+    sc_stream_event event = {SC_STREAM_OPENED};
+    for (sc_status broken = SC_OK; event.kind != SC_STREAM_QUIET; sc_status_free(&broken)) {
+        broken = sc_streams_next(network->streams, 0, &event);
+        if (event.kind == SC_STREAM_OPENED)
+            say_farewell(network, event.stream, outcome);
     }
     return known;
 }
@@ -250,7 +263,24 @@ static sc_status on_message(sc_network *network, peer *from, const sc_stream_eve
     return SC_OK;
 }
 
+static sc_status loss_of(const sc_network *network, size_t node) {
+    return sc_fail(SC_FAILED, "lost %s: it died, or the network did", describe(network, node).text);
+}
+
+static sc_status on_lost(sc_network *network, peer *from) {
+    from->left = true;
+    if (hosts_coordinator(network) || from->node == number_of(network, SC_PSERVER(0)))
+        return loss_of(network, from->node);
+    if (!network->lost) {
+        network->lost = from->node;
+        network->lost_at = sc_seconds();
+    }
+    return SC_OK;
+}
+
 static sc_status check_deadline(const sc_network *network) {
+    if (network->lost && sc_seconds() > network->lost_at + verdict_seconds)
+        return loss_of(network, network->lost);
     for (size_t i = 0; i < network->peers.count; i++) {
         const peer *other = &network->peers.at[i];
         if (!other->opened && sc_seconds() > network->deadline)
@@ -279,7 +309,5 @@ sc_status sc_network_receive(sc_network *network, double seconds, sc_mail **mail
         return on_message(network, from, &event, mail);
     if (event.kind != SC_STREAM_CLOSED || from->left || from->node == 0)
         return SC_OK;
-    from->left = true;
-    return sc_fail(SC_FAILED, "lost %s: it died, or the network did",
-                   describe(network, from->node).text);
+    return on_lost(network, from);
 }
