@@ -54,10 +54,13 @@ static sc_status dispatch(sc_names words, sc_invocation *call) {
 
 // Whatever is stored was committed by a rename, and a draft that is left does no harm.
 static void exit_on_signal(int number) {
-    static const char clear_line[] = "\r\033[K"; // of a progress bar
-    if (isatty(STDERR_FILENO))
-        (void)!write(STDERR_FILENO, clear_line, sizeof clear_line - 1);
     _exit(128 + number);
+}
+
+static void clear_bar_and_exit(int number) {
+    static const char clear_line[] = "\r\033[K";
+    (void)!write(STDERR_FILENO, clear_line, sizeof clear_line - 1);
+    exit_on_signal(number);
 }
 
 int main(int argc, char **argv) {
@@ -67,7 +70,7 @@ int main(int argc, char **argv) {
     }
     for (size_t i = 0; i < SC_COUNT(sc_stop_signals); i++)
         if (!sc_signal_ignored(sc_stop_signals[i]))
-            signal(sc_stop_signals[i], exit_on_signal);
+            signal(sc_stop_signals[i], isatty(STDERR_FILENO) ? clear_bar_and_exit : exit_on_signal);
 
     sc_invocation call = {0};
     SC_DEFER(sc_status_free)
