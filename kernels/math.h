@@ -204,6 +204,16 @@ typedef struct {
 
     void (*update)(const sc_update *update);
 
+    // Further families, each with a header of its name beside this one.
+    const struct sc_pointwise_math *pointwise;
+    const struct sc_axes_math *axes;
+    const struct sc_linear_math *linear;
+    const struct sc_indexing_math *indexing;
+    const struct sc_losses_math *losses;
+    const struct sc_images_math *images;
+    const struct sc_sequences_math *sequences;
+    const struct sc_recurrent_math *recurrent;
+
     // The rest serve pservers and the lane tree, so only the CPU has them.
 
     // y[i] is drawn from (stream, first + i).

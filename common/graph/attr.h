@@ -8,7 +8,7 @@
 
 #include "common/base/status.h"
 
-enum { SC_MAX_ATTRS = 6 };
+enum { SC_MAX_ATTRS = 8 };
 
 typedef enum {
     SC_TYPE_BOOL,

@@ -6,8 +6,8 @@
 #include "common/tensor/tensor.h"
 
 enum {
-    SC_MAX_SLOTS = 8,
-    SC_MAX_KERNELS = 4,
+    SC_MAX_SLOTS = 12,
+    SC_MAX_KERNELS = 8,
 };
 
 // Without flags, an input is one dense tensor of the kernel's dtype, and has a gradient.

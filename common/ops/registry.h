@@ -13,20 +13,29 @@
     /* optimizers */ \
     X(sgd) X(momentum) X(adagrad) X(rowwise_adagrad) X(decayed_adagrad) X(adadelta) X(rmsprop) \
     X(adam) X(adamax) X(ftrl) X(moving_average) X(lr_schedule) X(grad_scale) \
-    /* linear, elementwise and shape */ \
-    X(mul) X(mul_grad) X(add) X(multiply) X(cast) X(transpose) \
-    X(reshape) X(reshape_grad) X(concat) X(slice) X(slice_grad) \
+    /* linear */ \
+    X(mul) X(mul_grad) \
+    /* elementwise */ \
+    X(add) X(multiply) X(cast) \
+    /* shape */ \
+    X(transpose) X(reshape) X(reshape_grad) X(concat) X(slice) X(slice_grad) \
     /* activations */ \
     X(relu) X(relu_grad) X(sigmoid) X(sigmoid_grad) X(softmax) X(softmax_grad) X(dropout) \
     X(prior_correction) \
-    /* reductions and losses */ \
-    X(reduce_sum) X(reduce_sum_grad) X(sigmoid_cross_entropy) X(sigmoid_cross_entropy_grad) \
+    /* reductions */ \
+    X(reduce_sum) X(reduce_sum_grad) \
+    /* losses */ \
+    X(sigmoid_cross_entropy) X(sigmoid_cross_entropy_grad) \
     X(softmax_cross_entropy) X(softmax_cross_entropy_grad) X(square_error) X(square_error_grad) \
-    /* normalisation and sequences */ \
-    X(batch_norm) X(batch_norm_grad) X(sequence_pool) X(sequence_pool_grad) \
+    /* normalisation */ \
+    X(batch_norm) X(batch_norm_grad) \
+    /* sequences */ \
+    X(sequence_pool) X(sequence_pool_grad) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \
-    /* state and distribution */ \
-    X(fill_constant) X(prefetch) X(recv) X(send) X(allreduce) \
+    /* state */ \
+    X(fill_constant) \
+    /* distribution */ \
+    X(prefetch) X(recv) X(send) X(allreduce) \
     X(copy_to_device) X(copy_to_host) X(copy_back)
 // clang-format on
 

@@ -1,6 +1,7 @@
 #include "common/tensor/tensor.h"
 
-const char *const sc_dtype_names[SC_DTYPES] = {"float32", "float64", "int32", "int64", "uint64"};
+const char *const sc_dtype_names[SC_DTYPES] = {"float32", "float64", "int32",   "int64",
+                                               "uint64",  "bool",    "float16", "bfloat16"};
 const char *const sc_device_names[SC_DEVICE_KINDS] = {"cpu", "cuda"};
 const char *const sc_tensor_kind_names[SC_TENSOR_KINDS] = {"dense", "sparse_rows", "table"};
 

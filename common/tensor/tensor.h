@@ -10,7 +10,10 @@ typedef enum {
     SC_F64,
     SC_I32,
     SC_I64,
-    SC_U64, // keys
+    SC_U64,     // keys
+    SC_BOOLEAN, // a byte that is 0 or 1
+    SC_F16,     // this and the next are only stored and cast
+    SC_BF16,
     SC_DTYPES,
 } sc_dtype;
 
@@ -67,7 +70,8 @@ typedef struct {
 } sc_tensor;
 
 static inline size_t sc_dtype_size(sc_dtype dtype) {
-    return dtype == SC_F32 || dtype == SC_I32 ? 4 : 8;
+    static const unsigned char sizes[SC_DTYPES] = {4, 8, 4, 8, 8, 1, 2, 2};
+    return sizes[dtype];
 }
 
 static inline sc_tensor sc_dense(sc_dtype dtype, sc_shape shape, void *data) {
