@@ -54,7 +54,7 @@ sc_status sc_attrs_set(const sc_attr_def *schema, sc_attr *attrs, const sc_setti
     static const char *const expected[] = {
         [SC_TYPE_BOOL] = "true or false",      [SC_TYPE_INT] = "an integer",
         [SC_TYPE_NUMBER] = "a number",         [SC_TYPE_CHOICE] = "a name",
-        [SC_TYPE_INTS] = "a list of integers",
+        [SC_TYPE_INTS] = "a list of integers", [SC_TYPE_TEXT] = "text",
     };
     int index = sc_attr_find(schema, setting->name);
     if (index < 0)

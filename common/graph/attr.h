@@ -16,6 +16,7 @@ typedef enum {
     SC_TYPE_NUMBER,
     SC_TYPE_CHOICE,
     SC_TYPE_INTS,
+    SC_TYPE_TEXT,
 } sc_attr_type;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     double number;
     const int64_t *ints;
     size_t count;
+    const char *text;
 } sc_attr;
 
 typedef struct {
@@ -41,6 +43,7 @@ typedef struct {
 #define SC_ATTR_AMOUNT(name, initial) SC_ATTR_NUMBER(name, initial, 0, INFINITY)
 #define SC_ATTR_FRACTION(name, initial) SC_ATTR_NUMBER(name, initial, 0, 1)
 #define SC_ATTR_INTS(name) {name, SC_TYPE_INTS, {0}, 0, 0, NULL}
+#define SC_ATTR_TEXT(name) {name, SC_TYPE_TEXT, {.text = ""}, 0, 0, NULL}
 #define SC_ATTR_CHOICE(name, ...) \
     {name, SC_TYPE_CHOICE, {0}, 0, 0, (const char *const[]){__VA_ARGS__, NULL}}
 // clang-format on
@@ -58,6 +61,7 @@ typedef struct {
 #define SC_INT(name, value) {name, SC_TYPE_INT, {.integer = (value)}, NULL}
 #define SC_NUMBER(name, value) {name, SC_TYPE_NUMBER, {.number = (value)}, NULL}
 #define SC_INTS(name, list, length) {name, SC_TYPE_INTS, {.ints = (list), .count = (length)}, NULL}
+#define SC_TEXT(name, value) {name, SC_TYPE_TEXT, {.text = (value)}, NULL}
 #define SC_CHOICE(name, text) {name, SC_TYPE_CHOICE, {0}, text}
 // clang-format on
 
@@ -69,6 +73,6 @@ int sc_attr_find(const sc_attr_def *schema, const char *name);
 
 void sc_attrs_reset(const sc_attr_def *schema, sc_attr *attrs);
 
-// Checks name, type and range. A list of integers is borrowed.
+// Checks name, type and range. Text and lists of integers are borrowed.
 SC_MUST_USE sc_status sc_attrs_set(const sc_attr_def *schema, sc_attr *attrs,
                                    const sc_setting *setting);

@@ -194,8 +194,11 @@ sc_status sc_append_op(sc_program *program, size_t block, const sc_op *op) {
         SC_TRY(duplicate(arena, &copy->inputs[s].ids, op->inputs[s].count, sizeof(sc_var_id)));
         SC_TRY(duplicate(arena, &copy->outputs[s].ids, op->outputs[s].count, sizeof(sc_var_id)));
     }
-    for (int a = 0; a < SC_MAX_ATTRS; a++)
+    for (int a = 0; a < SC_MAX_ATTRS; a++) {
         SC_TRY(duplicate(arena, &copy->attrs[a].ints, op->attrs[a].count, sizeof(int64_t)));
+        if (op->attrs[a].text)
+            SC_TRY(sc_arena_print(arena, &copy->attrs[a].text, "%s", op->attrs[a].text));
+    }
     while (block >= program->blocks.count)
         SC_TRY(SC_APPEND(program->blocks, (sc_block){0}));
     return SC_APPEND(program->blocks.at[block], copy);

@@ -61,6 +61,10 @@ static sc_status save_attr(const sc_attr_def *def, const sc_attr *attr, sc_arena
         saved->integers->n_values = attr->count;
         saved->integers->values = (int64_t *)attr->ints;
         break;
+    case SC_TYPE_TEXT:
+        saved->value_case = SCULL__ATTRIBUTE__VALUE_TEXT;
+        saved->text = (char *)attr->text;
+        break;
     }
     return SC_OK;
 }
@@ -153,6 +157,8 @@ static sc_setting load_attr(const Scull__Attribute *saved) {
         return (sc_setting)SC_INTS(saved->name, saved->integers->values, saved->integers->n_values);
     case SCULL__ATTRIBUTE__VALUE_CHOICE:
         return (sc_setting)SC_CHOICE(saved->name, saved->choice);
+    case SCULL__ATTRIBUTE__VALUE_TEXT:
+        return (sc_setting)SC_TEXT(saved->name, saved->text);
     default:
         return (sc_setting)SC_CHOICE(saved->name, "");
     }

@@ -179,6 +179,7 @@ static void read_attr(sc_field field, const sc_attr_def *def, sc_attr *attr) {
         attr->integer = sc_field_choice(field, choices, (int)attr->integer);
         break;
     case SC_TYPE_INTS:
+    case SC_TYPE_TEXT:
         break; // no operator that a job configures has one
     }
 }
