@@ -48,7 +48,7 @@ scull_add_protos(scull_proto ${protos})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      api/*.c common/*.c deploy/*.c kernels/*.c pserver/*.c trainer/*.c)
-list(FILTER sources EXCLUDE REGEX "/kernels/cuda/[^/]*$|/api/scull\\.c$")
+list(FILTER sources EXCLUDE REGEX "/kernels/cuda/[^/]*$|/api/public/[^/]*$")
 
 # A file's suffix names its instruction set. kernels/cpu/cpu.c picks among them at run time.
 set(avx2_options -mavx2 -mfma -mbmi -mbmi2)
@@ -78,7 +78,8 @@ add_executable(scull ${cli_sources})
 target_link_libraries(scull PRIVATE scull_core)
 
 # The soname's number rises when a release breaks a program that was built against an earlier one.
-add_library(libscull SHARED api/scull.c)
+file(GLOB public_sources CONFIGURE_DEPENDS api/public/*.c)
+add_library(libscull SHARED ${public_sources})
 target_link_libraries(libscull PRIVATE scull_core)
 target_include_directories(libscull INTERFACE ${PROJECT_SOURCE_DIR}/api)
 set_target_properties(libscull PROPERTIES OUTPUT_NAME scull VERSION ${PROJECT_VERSION} SOVERSION 0

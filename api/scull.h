@@ -25,6 +25,9 @@ extern "C" {
 // The library's release, as in "0.1.0".
 SCULL_API const char *scull_version(void);
 
+// Frees text that a function has stored in a `char **`.
+SCULL_API void scull_text_free(char *text);
+
 // ---- Errors
 
 typedef struct scull_error scull_error;

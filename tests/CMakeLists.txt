@@ -62,6 +62,19 @@ foreach(script ${scripts})
                        "SCULL=$<TARGET_FILE:scull>;PYTHONDONTWRITEBYTECODE=1")
 endforeach()
 
+# Each tests/python/test_*.py uses the Python package. Python cannot load a sanitized library.
+if(NOT SCULL_SANITIZE)
+  file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/test_*.py)
+  set(environment SCULL=$<TARGET_FILE:scull> SCULL_LIBRARY=$<TARGET_FILE:libscull>
+                  PYTHONDONTWRITEBYTECODE=1)
+  foreach(script ${scripts})
+    string(REGEX REPLACE "test_([^/]*)\\.py$" "\\1" name ${script})
+    add_test(NAME ${name} COMMAND ${SCULL_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" ENVIRONMENT_MODIFICATION
+                         PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/python)
+  endforeach()
+endif()
+
 # The CUDA module's own source, built for the host against an emulator of CUDA and its libraries.
 # The tests of GPUs load it in place of the module, and are skipped without it.
 set(module "")

@@ -1,57 +1,9 @@
-// The public functions: they check their arguments, and keep the host program's ways apart from
-// ours. Only libscull.so has this file.
-#include "api/scull.h"
-
-#include <locale.h>
-
+// The public functions of trained models.
+#include "api/public/boundary.h"
 #include "api/serving/served.h"
-#include "common/base/log.h"
-#include "common/base/version.h"
-
-_Static_assert((int)SCULL_FAILED == SC_FAILED && (int)SCULL_INVALID == SC_INVALID, "one code");
-
-// The log is this library's own, as all but the public symbols are hidden.
-__attribute__((constructor)) static void silence_log(void) {
-    sc_log_style_in_use()->least = SC_LOG_LEVELS;
-}
-
-// The host may have chosen a locale with decimal commas, and strtod would heed it.
-static locale_t use_c_locale(void) {
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); // which allocates nothing
-}
-
-static void restore_locale(const locale_t *before) {
-    freelocale(uselocale(*before));
-}
-
-#define IN_C_LOCALE SC_DEFER(restore_locale) locale_t locale_before_ = use_c_locale()
-
-#define REQUIRE(pointer) \
-    if (!(pointer))      \
-    return error_of(sc_fail(SC_INVALID, "%s: " #pointer " is NULL", __func__))
-
-static scull_error *error_of(sc_status status) {
-    return (scull_error *)status;
-}
 
 static sc_served *served_of(const scull_model *model) {
     return (sc_served *)model;
-}
-
-const char *scull_version(void) {
-    return SC_VERSION;
-}
-
-scull_code scull_error_code(const scull_error *error) {
-    return (scull_code)((sc_status)error)->code;
-}
-
-const char *scull_error_message(const scull_error *error) {
-    return ((sc_status)error)->message;
-}
-
-void scull_error_free(scull_error *error) {
-    sc_status_free(&(sc_status){(sc_status)error});
 }
 
 scull_error *scull_model_load(const char *path, scull_model **model) {
