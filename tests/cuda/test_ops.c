@@ -5,7 +5,7 @@
 
 START_TEST(operators_match_the_cpu) {
     GPUS(gpus, 1);
-    check_case(&op_cases[_i], (uint64_t)_i, gpus.devices);
+    check_case_at(_i, gpus.devices);
 }
 END_TEST
 
@@ -16,9 +16,10 @@ START_TEST(updates_give_the_bits_of_the_cpu) {
 END_TEST
 
 // Else the tests above could pass on the CPU's kernels alone.
-START_TEST(only_schedules_and_sparse_rows_fall_to_the_cpu) {
+START_TEST(only_marked_cases_and_sparse_rows_fall_to_the_cpu) {
     GPUS(gpus, 1);
-    for (const op_case *c = op_cases; c < op_cases + op_case_count; c++) {
+    for (size_t k = 0; k < op_case_count(); k++) {
+        const op_case *c = op_case_at(k);
         CASE_PROGRAM(built);
         RUNNER(r);
         r.gpu = gpus.devices;
@@ -27,8 +28,7 @@ START_TEST(only_schedules_and_sparse_rows_fall_to_the_cpu) {
         sc_block block = sc_block_at(&r.plan, 0);
         for (size_t i = 0; i < block.count; i++) {
             const sc_op *op = block.at[i];
-            bool excused = op->def == &sc_op_lr_schedule || op->def == &sc_op_grad_scale ||
-                           !sc_find_op(op->def->name) || c->widens;
+            bool excused = c->on_cpu || !sc_find_op(op->def->name);
             for (const sc_args *const *side = (const sc_args *[]){op->inputs, op->outputs, NULL};
                  *side; side++)
                 for (sc_arg_walk arg = {*side}; sc_next_arg(&arg);)
@@ -65,8 +65,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     skip_without_cuda();
-    tcase_add_loop_test(tests, operators_match_the_cpu, 0, (int)op_case_count);
+    tcase_add_loop_test(tests, operators_match_the_cpu, 0, (int)op_case_count());
     tcase_add_loop_test(tests, updates_give_the_bits_of_the_cpu, 0, (int)update_case_count);
-    tcase_add_test(tests, only_schedules_and_sparse_rows_fall_to_the_cpu);
+    tcase_add_test(tests, only_marked_cases_and_sparse_rows_fall_to_the_cpu);
     tcase_add_loop_test(tests, an_id_out_of_range_is_refused, 0, 2);
 }

@@ -26,6 +26,30 @@ sc_tensor draw_tensor(fixture *f, sc_dtype dtype, sc_shape shape, double low, do
     return tensor;
 }
 
+// The two 16-bit formats, by plain arithmetic, so that they can check the kernels' tricks.
+static int fraction_bits(sc_dtype dtype) {
+    return dtype == SC_F16 ? 10 : 7;
+}
+
+static double from_16_bits(uint16_t bits, int width) {
+    int top = 0x7fff >> width;
+    int exponent = (bits & 0x7fff) >> width;
+    int fraction = bits & ((1 << width) - 1);
+    double size =
+        ldexp(fraction + ((exponent > 0) << width), SC_MAX(exponent, 1) - top / 2 - width);
+    return copysign(exponent < top ? size : fraction ? NAN : INFINITY, bits >> 15 ? -1 : 1);
+}
+
+static uint16_t to_16_bits(double value, int width) {
+    int top = 0x7fff >> width;
+    if (isnan(value))
+        return 0x7fff;
+    double exponent = fmin(fmax(logb(value), 1 - (top >> 1)), top);
+    double units = rint(ldexp(fabs(value), width - (int)exponent));
+    double bits = fmin(ldexp(exponent + (top >> 1) - 1, width) + units, top << width);
+    return (uint16_t)((signbit(value) ? 0x8000 : 0) | (int)bits);
+}
+
 double element(const sc_tensor *tensor, size_t index) {
     switch (tensor->dtype) {
     case SC_F32:
@@ -34,6 +58,11 @@ double element(const sc_tensor *tensor, size_t index) {
         return ((const double *)tensor->data)[index];
     case SC_I32:
         return ((const int32_t *)tensor->data)[index];
+    case SC_BOOLEAN:
+        return ((const uint8_t *)tensor->data)[index];
+    case SC_F16:
+    case SC_BF16:
+        return from_16_bits(((const uint16_t *)tensor->data)[index], fraction_bits(tensor->dtype));
     default:
         return (double)((const int64_t *)tensor->data)[index];
     }
@@ -46,6 +75,10 @@ void set_element(const sc_tensor *tensor, size_t index, double value) {
         ((double *)tensor->data)[index] = value;
     else if (tensor->dtype == SC_I32)
         ((int32_t *)tensor->data)[index] = (int32_t)value;
+    else if (tensor->dtype == SC_BOOLEAN)
+        ((uint8_t *)tensor->data)[index] = value > 0;
+    else if (tensor->dtype == SC_F16 || tensor->dtype == SC_BF16)
+        ((uint16_t *)tensor->data)[index] = to_16_bits(value, fraction_bits(tensor->dtype));
     else
         ((int64_t *)tensor->data)[index] = (int64_t)value;
 }

@@ -28,16 +28,22 @@ static uint32_t *copy_of(const stand_in *array) {
 }
 
 static stand_in surround(fixture *f, const char *slot, void *home, size_t size, bool writable) {
-    size_t words = (size + 2 * GUARD_SIZE) / 4;
+    size_t words = (size + 3 + 2 * GUARD_SIZE) / 4;
     stand_in array = {slot, home, take(f, words, 4), size, writable};
     for (size_t i = 0; i < words; i++)
         array.block[i] = GUARD_WORD;
     return array;
 }
 
+static uint8_t guard_byte(size_t offset) {
+    return (uint8_t)(GUARD_WORD >> offset % 4 * 8);
+}
+
 static sc_status inspect(const stand_in *array) {
-    for (size_t i = 0; i < GUARD_SIZE / 4; i++)
-        if (array->block[i] != GUARD_WORD || copy_of(array)[array->size / 4 + i] != GUARD_WORD)
+    const uint8_t *before = (const uint8_t *)array->block;
+    const uint8_t *after = before + GUARD_SIZE + array->size;
+    for (size_t i = 0; i < GUARD_SIZE; i++)
+        if (before[i] != guard_byte(i) || after[i] != guard_byte(array->size + i))
             return sc_fail(SC_FAILED, "the kernel wrote outside %s", array->slot);
     if (array->writable)
         memcpy(array->home, copy_of(array), array->size);
@@ -106,7 +112,7 @@ static sc_status run_guarded(const sc_call *call) {
         replace_slot(&w, &def->outputs[s], &w.call.outputs[s], replace_output);
     }
     const sc_kernel *kernel = def->kernels;
-    while (kernel->dtype != sc_call_dtype(call))
+    while (kernel->dtype != sc_call_dtype(call) && kernel->dtype != SC_ANY_DTYPE)
         kernel++;
     SC_TRY(kernel->run(&w.call));
     for (size_t i = 0; i < w.count; i++)

@@ -87,9 +87,9 @@ START_TEST(programs_survive_a_round_trip) {
     check_round_trip(&m.program);
     check_round_trip(&trainer);
     check_round_trip(&pserver);
-    for (size_t i = 0; i < op_case_count; i++) {
+    for (size_t i = 0; i < op_case_count(); i++) {
         CASE_PROGRAM(built);
-        ck_assert_ok(build_forward(&op_cases[i], &built));
+        ck_assert_ok(build_forward(op_case_at(i), &built));
         check_round_trip(&built.program);
     }
 }

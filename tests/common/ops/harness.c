@@ -34,12 +34,12 @@ static sc_args load(const problem *p, const case_program *built, sc_dtype dtype,
     runner_open(r, &built->program, 0, (sc_args){count, fetches});
     r->context.random = p->t.random;
     for (size_t i = 0; i < built->inputs; i++)
-        runner_feed(r, (sc_var_id)(1 + i), in_precision(p, &p->inputs[i], dtype));
+        runner_feed(r, (sc_var_id)(1 + i), input_in(p, i, dtype));
     for (size_t i = 0; i < built->outputs; i++)
         if (built->weights[i])
             runner_feed(
                 r, built->weights[i],
-                in_precision(p, &p->weights[i], built->program.types.at[built->weights[i]].dtype));
+                converted(p->f, &p->weights[i], built->program.types.at[built->weights[i]].dtype));
     return (sc_args){count, fetches};
 }
 
@@ -60,6 +60,8 @@ static void collect(const problem *p, const sc_tensor *tensor, const char *shape
     require(sc_shapes_agree(&tensor->shape, &expected) && sc_lod_valid(tensor), "%s %s",
             describe(p, "wrong offsets or shape", position).text,
             sc_shape_text(&tensor->shape).text);
+    if (tensor->kind == SC_DENSE)
+        whole.shape = tensor->shape;
     found->values[position] = dense_values(p->f, tensor, sc_height(&whole));
     found->counts[position] = sc_elements(&whole);
 }
@@ -81,7 +83,7 @@ static results compute(const problem *p, sc_dtype dtype, sc_cpu_level level, con
     results found = {0};
     for (size_t i = 0; i < built.outputs; i++) {
         sc_tensor out = runner_fetch(&r, p->f, fetches.ids[i]);
-        require(out.dtype == (c->widens ? SC_F64 : dtype) &&
+        require(out.dtype == dtype_of(c->outputs[i], dtype) &&
                     out.lod.levels == levels_of(c->outputs[i].holds) &&
                     (out.kind == SC_SPARSE_ROWS) == (c->outputs[i].holds == SPARSE),
                 "%s", describe(p, "wrong dtype, kind or levels of LoD", i).text);
@@ -168,6 +170,7 @@ static void compare(const problem *p, const char *what, const results *found,
         if (!expected->values[i])
             continue;
         size_t count = expected->counts[i];
+        require(found->counts[i] == count, "%s", describe(p, "the sizes differ", i).text);
         assert_close(describe(p, what, i).text, found->values[i], expected->values[i], count,
                      tolerance);
         require(tolerance > 0 ||
@@ -195,7 +198,8 @@ static void check_problem(const problem *p, const sc_device *gpu) {
         return;
     }
     results precise = compute(p, SC_F64, SC_CPU_PORTABLE, NULL);
-    check_forward(p, &precise);
+    if (p->t.of->reference)
+        check_forward(p, &precise);
     check_gradients(p, &precise);
     if (!has_kernel(p->t.of->def, SC_F32))
         return;
@@ -224,7 +228,6 @@ static void draw_sizes(fixture *f, const op_case *c, size_t round, size_t size[3
 
 void check_case(const op_case *c, uint64_t seed, const sc_device *gpu) {
     size_t stride = (size_t)rounds_of(1, 8);
-    bool several_outputs = c->def->outputs[0].flags & SC_SLOT_LIST && c->outputs[1].shape;
     for (size_t round = 0; round < (c->fixed[0] ? 1 : 3 * SC_COUNT(sizes)); round += stride) {
         FIXTURE(f, sc_random(seed, round));
         size_t size[3];
@@ -233,7 +236,10 @@ void check_case(const op_case *c, uint64_t seed, const sc_device *gpu) {
         check_problem(&p, gpu);
 
         // Again with a gradient that is not wanted, or one that does not arrive.
-        if (several_outputs)
+        size_t projected = 0;
+        for (size_t i = 0; i < operand_count(c->outputs); i++)
+            projected += is_projected(&p, i);
+        if (projected > 1)
             p.ignored = (int)draw_below(&f, operand_count(c->outputs));
         else if (c->inputs[1].shape && learns(&p, 1))
             p.frozen = (int)draw_below(&f, operand_count(c->inputs));

@@ -19,10 +19,11 @@ size_t operand_count(const operand *operands) {
 
 sc_shape shape_of(const trial *t, const char *text) {
     sc_shape shape = {0};
-    const size_t sizes[] = {t->a, t->b, t->c, t->d};
+    const size_t sizes[] = {t->a, t->b, t->c, t->d, t->e, t->f};
     for (; *text; text++)
-        shape.dims[shape.rank++] =
-            *text >= 'a' ? (int64_t)sizes[*text - 'a'] : strtol((char[]){*text, 0}, NULL, 36);
+        shape.dims[shape.rank++] = *text == '?'   ? SC_ANY
+                                   : *text >= 'a' ? (int64_t)sizes[*text - 'a']
+                                                  : strtol((char[]){*text, 0}, NULL, 36);
     return shape;
 }
 
@@ -49,24 +50,39 @@ static sc_tensor draw_lengths(fixture *f, trial *t, sc_shape shape) {
     return lengths;
 }
 
-static sc_tensor draw_classes(fixture *f, const trial *t, sc_shape shape) {
-    sc_tensor classes = draw_tensor(f, SC_I32, shape, 0, (double)t->c - 0.01);
-    return converted(f, &classes, SC_F64);
+sc_dtype dtype_of(operand spec, sc_dtype usual) {
+    return spec.as == USUAL ? usual : (sc_dtype)(spec.as - AS_F32);
+}
+
+static sc_tensor draw_elements(fixture *f, const trial *t, operand spec, sc_shape shape) {
+    const struct {
+        sc_dtype dtype;
+        double low, high;
+    } usual[] = {
+        [REALS] = {SC_F64, -2, 2},
+        [EXTREME] = {SC_F64, -200, 200},
+        [UNIT] = {SC_F64, 0, 1},
+        [POSITIVE] = {SC_F64, 0.25, 2},
+        [CLASSES] = {SC_I32, 0, (double)t->c - 0.01},
+        [IDS_I32] = {SC_I32, 0, (double)t->a - 0.01},
+        [IDS_I64] = {SC_I64, 0, (double)t->a - 0.01},
+        [IDS_U64] = {SC_U64, 0, (double)t->a - 0.01},
+        [ID_SEQUENCES] = {SC_I64, 0, (double)t->a - 0.01},
+        [COUNT] = {SC_I64, 1, 24.99},
+    };
+    contents like = spec.holds >= SEQUENCES && spec.holds <= TABLE ? REALS : spec.holds;
+    bool own = spec.low != spec.high;
+    sc_tensor drawn = draw_tensor(f, usual[like].dtype, shape, own ? spec.low : usual[like].low,
+                                  own ? spec.high : usual[like].high);
+    return converted(f, &drawn, dtype_of(spec, like == CLASSES ? SC_F64 : drawn.dtype));
 }
 
 static sc_tensor draw_operand(fixture *f, trial *t, operand spec) {
     sc_shape shape = shape_of(t, spec.shape);
-    if (spec.holds == CLASSES)
-        return draw_classes(f, t, shape);
     size_t height = (size_t)shape.dims[0];
     if (spec.holds == SPARSE)
         shape.dims[0] = (int64_t)draw_below(f, height + 1);
-    double bound = spec.holds == EXTREME ? 200 : spec.holds == UNIT ? 1 : 2;
-    sc_dtype integer = spec.holds == IDS_I32 ? SC_I32 : spec.holds == IDS_U64 ? SC_U64 : SC_I64;
-    sc_tensor tensor = spec.holds == COUNT ? draw_tensor(f, SC_I64, shape, 1, 24.99)
-                       : spec.holds >= IDS_I32
-                           ? draw_tensor(f, integer, shape, 0, t->a - 0.01)
-                           : draw_tensor(f, SC_F64, shape, spec.holds == UNIT ? 0 : -bound, bound);
+    sc_tensor tensor = draw_elements(f, t, spec, shape);
     tensor.kind = spec.holds == SPARSE ? SC_SPARSE_ROWS : spec.holds == TABLE ? SC_TABLE : SC_DENSE;
     if (spec.holds == SPARSE) {
         const uint32_t *order = draw_order(f, height);
@@ -86,23 +102,30 @@ static sc_tensor draw_operand(fixture *f, trial *t, operand spec) {
 problem draw_problem(fixture *f, const op_case *c, const size_t size[3]) {
     problem p = {
         f, {c, size[0], size[1], size[2], .random = draw_bits(f)}, .frozen = -1, .ignored = -1};
+    if (c->derive)
+        c->derive(&p.t);
     for (size_t i = 0; i < operand_count(c->inputs); i++)
         if (c->inputs[i].holds == LENGTHS) // first, since they decide a size
             p.inputs[i] = draw_lengths(f, &p.t, shape_of(&p.t, c->inputs[i].shape));
-    for (size_t i = 0; i < operand_count(c->inputs); i++) {
+    for (size_t i = 0; i < operand_count(c->inputs); i++)
         if (c->inputs[i].holds != LENGTHS)
             p.inputs[i] = draw_operand(f, &p.t, c->inputs[i]);
+    if (c->adjust)
+        c->adjust(&p.t, p.inputs);
+    for (size_t i = 0; i < operand_count(c->inputs); i++)
         if (c->inputs[i].holds != TABLE)
             p.t.in[i] =
                 dense_values(f, &p.inputs[i], (size_t)shape_of(&p.t, c->inputs[i].shape).dims[0]);
-    }
     for (size_t i = 0; i < operand_count(c->outputs); i++)
-        p.weights[i] = draw_tensor(f, SC_F64, shape_of(&p.t, c->outputs[i].shape), -1, 1);
+        if (!strchr(c->outputs[i].shape, '?'))
+            p.weights[i] = draw_tensor(f, SC_F64, shape_of(&p.t, c->outputs[i].shape), -1, 1);
     return p;
 }
 
-sc_tensor in_precision(const problem *p, const sc_tensor *tensor, sc_dtype dtype) {
-    return tensor->dtype == SC_F64 && dtype == SC_F32 ? converted(p->f, tensor, dtype) : *tensor;
+sc_tensor input_in(const problem *p, size_t input, sc_dtype precision) {
+    const sc_tensor *x = &p->inputs[input];
+    bool narrows = precision == SC_F32 && x->dtype == SC_F64 && p->t.of->inputs[input].as == USUAL;
+    return narrows ? converted(p->f, x, SC_F32) : *x;
 }
 
 // The slot of the i-th operand.
@@ -119,7 +142,7 @@ sc_status append_forward(const problem *p, sc_dtype dtype, case_program *built) 
     memcpy(request.settings, c->settings, sizeof request.settings);
     sc_var_id ids[MAX_OPERANDS];
     for (size_t i = 0; i < built->inputs; i++) {
-        sc_tensor type = in_precision(p, &p->inputs[i], dtype);
+        sc_tensor type = input_in(p, i, dtype);
         if (c->inputs[i].shape[0] >= 'a')
             type.shape.dims[0] = SC_ANY;
         ids[i] = sc_declare(&builder, (sc_var){.role = SC_FEED}, type);
@@ -157,12 +180,16 @@ static const sc_op_def projection = {
 
 bool learns(const problem *p, size_t i) {
     const sc_op_def *def = p->t.of->def;
-    return def->make_grad && p->inputs[i].kind == SC_DENSE && p->inputs[i].dtype == SC_F64 &&
-           !(slot_of(def->inputs, i)->flags & SC_SLOT_NO_GRAD);
+    bool reaches_loss = false;
+    for (size_t s = 0; s < operand_count(p->t.of->outputs); s++)
+        reaches_loss |= is_projected(p, s);
+    return def->make_grad && reaches_loss && p->inputs[i].kind == SC_DENSE &&
+           p->inputs[i].dtype == SC_F64 && !(slot_of(def->inputs, i)->flags & SC_SLOT_NO_GRAD);
 }
 
 bool is_projected(const problem *p, size_t i) {
-    return (int)i != p->ignored && !(slot_of(p->t.of->def->outputs, i)->flags & SC_SLOT_NO_GRAD);
+    return (int)i != p->ignored && p->t.of->outputs[i].as <= AS_F64 &&
+           !(slot_of(p->t.of->def->outputs, i)->flags & SC_SLOT_NO_GRAD);
 }
 
 static void differentiate(const problem *p, case_program *built) {
@@ -205,7 +232,8 @@ void case_program_free(case_program *built) {
 
 bool has_kernel(const sc_op_def *def, sc_dtype dtype) {
     for (int k = 0; k < SC_MAX_KERNELS; k++)
-        if (def->kernels[k].run && def->kernels[k].dtype == dtype)
+        if (def->kernels[k].run &&
+            (def->kernels[k].dtype == dtype || def->kernels[k].dtype == SC_ANY_DTYPE))
             return true;
     return false;
 }

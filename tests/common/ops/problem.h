@@ -18,8 +18,11 @@ bool has_kernel(const sc_op_def *def, sc_dtype dtype);
 
 problem draw_problem(fixture *f, const op_case *c, const size_t size[3]);
 
-// Reals in the dtype; integers as they are.
-sc_tensor in_precision(const problem *p, const sc_tensor *tensor, sc_dtype dtype);
+// The operand's dtype if that is fixed, else `usual`.
+sc_dtype dtype_of(operand spec, sc_dtype usual);
+
+// Reals in the precision; integers, and what has a fixed dtype, as they are.
+sc_tensor input_in(const problem *p, size_t input, sc_dtype precision);
 
 // Whether an input can have a gradient, and whether an output counts in the loss.
 bool learns(const problem *p, size_t input);

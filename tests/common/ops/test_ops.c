@@ -4,7 +4,7 @@
 #include "tests/support/guard.h"
 
 START_TEST(operators_match_their_cases) {
-    check_case(&op_cases[_i], (uint64_t)_i, NULL);
+    check_case_at(_i, NULL);
 }
 END_TEST
 
@@ -109,13 +109,13 @@ static bool crosses_devices(const sc_op_def *def) {
 
 // An operator that some backward pass merely borrows, such as reduce_sum, needs its own case.
 static bool has_case(const sc_op_def *def) {
-    for (size_t i = 0; i < op_case_count; i++) {
-        if (op_cases[i].def == def)
+    for (size_t i = 0; i < op_case_count(); i++) {
+        if (op_case_at(i)->def == def)
             return true;
-        if (op_cases[i].def->grad_op != def)
+        if (op_case_at(i)->def->grad_op != def)
             continue;
         CASE_PROGRAM(built);
-        build_case(&op_cases[i], &built);
+        build_case(op_case_at(i), &built);
         if (count_ops(&built.program, 0, def) > 0)
             return true;
     }
@@ -131,7 +131,7 @@ START_TEST(every_operator_has_a_case) {
     for (size_t i = 0; i < sc_op_count; i++) {
         const sc_op_def *def = sc_ops[i];
         ck_assert_msg(has_case(def) || crosses_devices(def),
-                      "%s has no case in tests/common/ops/cases.c", def->name);
+                      "%s has no case in tests/common/ops/cases/", def->name);
         ck_assert_msg(sc_find_op(def->name) == def, "two operators are called %s", def->name);
         ck_assert_msg(def->doc && def->doc[0], "%s has no doc line", def->name);
     }
@@ -140,7 +140,7 @@ START_TEST(every_operator_has_a_case) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, operators_match_their_cases, 0, (int)op_case_count);
+    tcase_add_loop_test(tests, operators_match_their_cases, 0, (int)op_case_count());
     tcase_add_test(tests, nothing_is_close_to_nan_or_infinity);
     tcase_add_loop_test(tests, guards_catch_a_kernel_that_strays, 0, 4);
     tcase_add_test(tests, remote_operators_hand_over_what_the_client_has);

@@ -3,99 +3,10 @@
 
 #include "tests/common/ops/harness.h"
 
-#define AXES(...) \
-    { SC_INTS("axes", ((const int64_t[]){__VA_ARGS__}), sizeof((int64_t[]){__VA_ARGS__}) / 8) }
-#define SECTIONS(first, second) \
-    { SC_INTS("sections", ((const int64_t[]){first, second}), 2) }
-#define PAIR(name, first, second) SC_INTS(name, ((const int64_t[]){first, second}), 2)
-
-// clang-format off
-#define LISTS(ids, values, lengths, holds, ...) \
-    {&sc_op_lookup_lists, {{"42"}, {ids, IDS_I32}, {values}, {lengths, holds}}, __VA_ARGS__}
-#define TWO_SUMS .settings = {PAIR("pools", 0, 0)}
-
-static const struct {
-    const char *message;
-    op_case wrong;
-} refusals[] = {
-    {"lookup_table: W has shape [4]; expected 2", {&sc_op_lookup_table, {{"4"}, {"2", IDS_I32}}}},
-    {"lookup_table: expected a matrix or table, and integer Ids",
-     {&sc_op_lookup_table, {{"42"}, {"2"}}}},
-    {"lookup_table: expected a matrix or table",
-     {&sc_op_lookup_table, {{"42", SPARSE}, {"2", IDS_I32}}}},
-    {"lookup_table: Ids has shape", {&sc_op_lookup_table, {{"42"}, {"111111", IDS_I32}}}},
-    {"lookup_table: sections must divide the width of W",
-     {&sc_op_lookup_table, {{"45"}, {"2", IDS_I32}}, {{""}, {""}}, .settings = SECTIONS(3, 1)}},
-    {"lookup_table: sections must divide the width of W",
-     {&sc_op_lookup_table, {{"45"}, {"2", IDS_I32}}, {{""}, {""}}, .settings = SECTIONS(6, -1)}},
-    {"lookup_table: sections must divide the width of W",
-     {&sc_op_lookup_table, {{"45"}, {"2", IDS_I32}}, {{""}}, .settings = SECTIONS(4, 1)}},
-    {"lookup_lists: Ids has shape [5, 1]", LISTS("51", "51", "32", LENGTHS, TWO_SUMS)},
-    {"lookup_lists: Values has shape [4]; expected [5]", LISTS("5", "4", "32", LENGTHS, TWO_SUMS)},
-    {"lookup_lists: Lengths must be int32", LISTS("5", "5", "32", IDS_I64, TWO_SUMS)},
-    {"lookup_lists: Lengths has shape [3, 3]", LISTS("5", "5", "33", LENGTHS, TWO_SUMS)},
-    {"lookup_lists: each of pools must be",
-     LISTS("5", "5", "32", LENGTHS, .settings = {PAIR("pools", 0, 3)})},
-    {"lookup_lists: sections must divide",
-     LISTS("5", "5", "32", LENGTHS, .settings = {PAIR("pools", 0, 0), PAIR("pairs", 1, 1)})},
-    {"lookup_lists: pairs must have a flag for each of the 2 fields",
-     LISTS("5", "5", "32", LENGTHS, {{""}, {""}},
-           .settings = {PAIR("pools", 0, 0), SC_INTS("pairs", (const int64_t[]){1}, 1)})},
-    {"sum: X has shape [2, 4]; expected [2, 3]", {&sc_op_sum, {{"23"}, {"24"}}}},
-    {"sum: X has shape", {&sc_op_sum, {{"23"}, {"24", SPARSE}}}},
-    {"sum: X must be dense tensors or sparse rows", {&sc_op_sum, {{"23", TABLE}}}},
-    {"fm_interaction: X has shape [2, 3]; expected 3", {&sc_op_fm_interaction, {{"23"}}}},
-    {"sgd: Grad has shape [2, 4]", {&sc_op_sgd, {{"23"}, {"24"}, {"", COUNT}}}},
-    {"sgd: cannot update table from dense", {&sc_op_sgd, {{"23", TABLE}, {"23"}, {"", COUNT}}}},
-    {"sgd: Step is float32 []", {&sc_op_sgd, {{"23"}, {"23"}, {""}}}},
-    {"sgd: LrFactor is float32 []", {&sc_op_sgd, {{"23"}, {"23"}, {"", COUNT}, {""}}}},
-    {"adam: exp_avg is missing", {&sc_op_adam, {{"23"}, {"23"}, {"", COUNT}}}},
-    {"lr_schedule: Step is int64 [1]", {&sc_op_lr_schedule, {{"1", COUNT}}}},
-    {"grad_scale: SquaredNorm is int64", {&sc_op_grad_scale, {{"", COUNT}, {"", COUNT}}}},
-    {"mul: Y has shape [4, 5]; expected [3, ?]", {&sc_op_mul, {{"23"}, {"45"}}}},
-    {"mul: X has shape [3]; expected at least 2", {&sc_op_mul, {{"3"}, {"35"}}}},
-    {"mul: X has shape", {&sc_op_mul, {{"23"}, {"35"}}, .settings = {SC_INT("leading_dims", 99)}}},
-    {"add: Y has shape [2]; expected [3]", {&sc_op_add, {{"23"}, {"2"}}}},
-    {"add: Y has shape [2, 3]; expected [3]", {&sc_op_add, {{"3"}, {"23"}}}},
-    {"multiply: Y has shape [3]", {&sc_op_multiply, {{"23"}, {"3"}}}},
-    {"multiply: Y has shape [3, 1]; expected [2, 1]", {&sc_op_multiply, {{"23"}, {"31"}}}},
-    {"concat: X has shape [3, 4]; expected [2, ?]", {&sc_op_concat, {{"23"}, {"34"}}}},
-    {"concat: X [?, 3] needs a fixed size",
-     {&sc_op_concat, {{"a3"}, {"23"}}, .settings = {SC_INT("axis", 0)}}},
-    {"slice: start and end must", {&sc_op_slice, {{"23"}}, .settings = {SC_INT("end", 4)}}},
-    {"slice: start and end must", {&sc_op_slice, {{"23"}}, .settings = {SC_INT("start", 2)}}},
-    {"reshape: X [?, 3] cannot take the shape",
-     {&sc_op_reshape, {{"a3"}}, .settings = {PAIR("shape", 0, 4)}}},
-    {"reshape: shape must", {&sc_op_reshape, {{"23"}}, .settings = {PAIR("shape", 0, -1)}}},
-    {"dot_interaction: X has shape [2, 3]; expected 3", {&sc_op_dot_interaction, {{"23"}}}},
-    {"list_pool: Lengths must be int32, with a column for field 2",
-     {&sc_op_list_pool, {{"53"}, {"32", LENGTHS}}, .settings = {SC_INT("field", 2)}}},
-    {"list_expand: X has shape [5, 3]; expected [3, 3]",
-     {&sc_op_list_expand, {{"53"}, {"32", LENGTHS}}}},
-    {"prior_correction: rate must be above 0",
-     {&sc_op_prior_correction, {{"23"}}, .settings = {SC_NUMBER("rate", 0)}}},
-    {"relu: X is sparse_rows; expected a dense", {&sc_op_relu, {{"23", SPARSE}}}},
-    {"reduce_sum: axes must", {&sc_op_reduce_sum, {{"234"}}, .settings = AXES(0, 2)}},
-    {"reduce_sum: axes must", {&sc_op_reduce_sum, {{"234"}}, .settings = AXES(3)}},
-    {"reduce_sum: axes must", {&sc_op_reduce_sum, {{"234"}}, .settings = AXES(-1)}},
-    {"sigmoid_cross_entropy: Label has shape [2]", {&sc_op_sigmoid_cross_entropy, {{"21"}, {"2"}}}},
-    {"softmax_cross_entropy: X has shape [3]", {&sc_op_softmax_cross_entropy, {{"3"}, {"31"}}}},
-    {"softmax_cross_entropy: Label has shape [2, 3]; expected [2, 1]",
-     {&sc_op_softmax_cross_entropy, {{"23"}, {"23"}}}},
-    {"square_error: Label has shape [2]", {&sc_op_square_error, {{"21"}, {"2"}}}},
-    {"batch_norm: X has shape", {&sc_op_batch_norm, {{"234"}, {"3"}, {"3"}, {"3"}, {"3"}}}},
-    {"batch_norm: Variance has shape", {&sc_op_batch_norm, {{"23"}, {"3"}, {"3"}, {"3"}, {"2"}}}},
-    {"sequence_pool: X has no LoD", {&sc_op_sequence_pool, {{"23"}}}},
-    {"prefetch: expected a table", {&sc_op_prefetch, {{"23"}, {"2", IDS_U64}}}},
-    {"prefetch: a table's Ids must be uint64", {&sc_op_prefetch, {{"23", TABLE}, {"2", IDS_I64}}}},
-    {"recv: Param is table", {&sc_op_recv, {{"23", TABLE}}}},
-    {"send: Grad has shape", {&sc_op_send, {{"23"}, {"24"}}}},
-};
-// clang-format on
-
 START_TEST(wrong_operands_are_refused) {
     CASE_PROGRAM(built);
-    ck_assert_fails(build_forward(&refusals[_i].wrong, &built), SC_INVALID, refusals[_i].message);
+    const refusal *r = refusal_at(_i);
+    ck_assert_fails(build_forward(&r->wrong, &built), SC_INVALID, r->message);
 }
 END_TEST
 
@@ -120,7 +31,7 @@ static void refuse_replacement(sc_program *program, const sc_op *op, int slot,
 // Every slot of every case's operator, and of its gradient.
 START_TEST(each_slot_is_checked) {
     CASE_PROGRAM(built);
-    build_case(&op_cases[_i], &built);
+    build_case(op_case_at(_i), &built);
     sc_program *program = &built.program;
     for (size_t i = 0, count = sc_block_at(program, 0).count; i < count; i++) {
         const sc_op *op = program->blocks.at[0].at[i];
@@ -201,7 +112,10 @@ START_TEST(lengths_that_do_not_add_up_are_an_error) {
     FIXTURE(f, 1);
     CASE_PROGRAM(built);
     RUNNER(r);
-    ck_assert_ok(build_forward(&(op_case)LISTS("a", "a", "a2", LENGTHS, TWO_SUMS), &built));
+    op_case lists = {&sc_op_lookup_lists,
+                     {{"42"}, {"a", IDS_I32}, {"a"}, {"a2", LENGTHS}},
+                     .settings = {LIST("pools", 0, 0)}};
+    ck_assert_ok(build_forward(&lists, &built));
     int32_t lengths[] = {1, 0, 4, 0};
     runner_open(&r, &built.program, 0, (sc_args){0});
     runner_feed(&r, 1, draw_tensor(&f, SC_F32, SC_SHAPE(4, 2), 0, 1));
@@ -251,8 +165,8 @@ START_TEST(a_sparse_row_out_of_range_is_an_error) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, wrong_operands_are_refused, 0, SC_COUNT(refusals));
-    tcase_add_loop_test(tests, each_slot_is_checked, 0, (int)op_case_count);
+    tcase_add_loop_test(tests, wrong_operands_are_refused, 0, (int)refusal_count());
+    tcase_add_loop_test(tests, each_slot_is_checked, 0, (int)op_case_count());
     tcase_add_loop_test(tests, each_attribute_is_checked, 0, (int)sc_op_count);
     tcase_add_loop_test(tests, an_id_out_of_range_is_an_error, 0, SC_COUNT(stray_ids));
     tcase_add_loop_test(tests, lengths_that_do_not_add_up_are_an_error, 0, 4);

@@ -1,0 +1,39 @@
+// Products of matrices, and their kin.
+#include "tests/common/ops/cases/cases.h"
+
+static double product(const trial *t, size_t i, size_t depth) {
+    const double *row = X + i / t->c * depth;
+    const double *column = Y + i % t->c;
+    double total = 0;
+    for (size_t k = 0; k < depth; k++)
+        total += row[k] * column[k * t->c];
+    return total;
+}
+
+REFERENCE(mul) {
+    return product(t, i, t->b);
+}
+
+REFERENCE(mul_6_deep) {
+    return product(t, i, 6);
+}
+
+// clang-format off
+static const op_case cases[] = {
+    {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true},
+    {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true, .fixed = {435, 434, 211}},
+    {&sc_op_mul, {{"a23", SEQUENCES}, {"6c"}}, {{"ac", SEQUENCES}}, mul_6_deep, .product = true,
+     .nonzero = "c"},
+    {&sc_op_mul, {{"a2b"}, {"bc"}}, {{"a2c"}}, mul, {SC_INT("leading_dims", 2)}, .product = true},
+    {&sc_op_mul, {{"b", SEQUENCES}, {"bc"}}, {{"c"}}, mul, {SC_INT("leading_dims", 0)},
+     .product = true, .nonzero = "c"},
+};
+
+static const refusal refusals[] = {
+    {"mul: Y has shape [4, 5]; expected [3, ?]", {&sc_op_mul, {{"23"}, {"45"}}}},
+    {"mul: X has shape [3]; expected at least 2", {&sc_op_mul, {{"3"}, {"35"}}}},
+    {"mul: X has shape", {&sc_op_mul, {{"23"}, {"35"}}, .settings = {SC_INT("leading_dims", 99)}}},
+};
+// clang-format on
+
+const op_family linear_family = {CASES(cases), REFUSALS(refusals)};

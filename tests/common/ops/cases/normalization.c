@@ -1,0 +1,41 @@
+// Normalisation.
+#include "tests/common/ops/cases/cases.h"
+
+REFERENCE(batch_norm) {
+    size_t column = i % t->b;
+    double rows = (double)t->a;
+    double mean = t->in[3][column];
+    double variance = t->in[4][column];
+    if (setting(t, "training")) {
+        mean = strided_sum(X + column, t->a, t->b) / fmax(rows, 1);
+        variance = 0;
+        for (size_t row = 0; row < t->a; row++)
+            variance += pow(X[row * t->b + column] - mean, 2) / rows;
+    }
+    switch (t->output) {
+    case 0:
+        return (X[i] - mean) / sqrt(variance + setting(t, "eps")) * Y[column] + t->in[2][column];
+    case 1:
+        return i < t->b ? mean : variance;
+    case 2:
+        return rows * mean;
+    default:
+        return rows * variance * (rows > 1 && setting(t, "training") ? rows / (rows - 1) : 1);
+    }
+}
+
+// clang-format off
+static const op_case cases[] = {
+    {&sc_op_batch_norm, {{"ab"}, {"b"}, {"b"}, {"b"}, {"b", UNIT}}, {{"ab"}, {"2b"}, {"b"}, {"b"}},
+     batch_norm, {SC_NUMBER("eps", 0.01), SC_BOOL("training", true)}},
+    {&sc_op_batch_norm, {{"ab"}, {"b"}, {"b"}, {"b"}, {"b", UNIT}}, {{"ab"}, {"2b"}, {"b"}, {"b"}},
+     batch_norm, {SC_NUMBER("eps", 1e-5), SC_BOOL("training", false)}},
+};
+
+static const refusal refusals[] = {
+    {"batch_norm: X has shape", {&sc_op_batch_norm, {{"234"}, {"3"}, {"3"}, {"3"}, {"3"}}}},
+    {"batch_norm: Variance has shape", {&sc_op_batch_norm, {{"23"}, {"3"}, {"3"}, {"3"}, {"2"}}}},
+};
+// clang-format on
+
+const op_family normalization_family = {CASES(cases), REFUSALS(refusals)};

@@ -1,0 +1,84 @@
+// The operators of sequences and lists.
+#include "tests/common/ops/cases/cases.h"
+
+static size_t length_of(const trial *t, size_t i) {
+    return (size_t)(t->offsets[i / t->b + 1] - t->offsets[i / t->b]);
+}
+
+REFERENCE(pool_sum) {
+    return strided_sum(X + t->offsets[i / t->b] * t->b + i % t->b, length_of(t, i), t->b);
+}
+
+REFERENCE(pool_mean) {
+    return length_of(t, i) ? pool_sum(t, i) / (double)length_of(t, i) : 0;
+}
+
+REFERENCE(pool_max) {
+    double largest = length_of(t, i) ? -INFINITY : 0;
+    for (size_t k = 0; k < length_of(t, i); k++)
+        largest = fmax(largest, X[(t->offsets[i / t->b] + k) * t->b + i % t->b]);
+    return largest;
+}
+
+// Of c rows of three lists, and vectors that are a wide. The field is the second.
+static size_t list_length(const trial *t, size_t row) {
+    return (size_t)Y[3 * row + 1];
+}
+
+// Gives the row of one of the field's items, and makes `item` count within its list.
+static size_t row_of_item(const trial *t, size_t *item) {
+    size_t row = 0;
+    for (; *item >= list_length(t, row); row++)
+        *item -= list_length(t, row);
+    return row;
+}
+
+REFERENCE(list_select) {
+    size_t item = i / t->a;
+    size_t row = row_of_item(t, &item);
+    return X[(t->offsets[3 * row + 1] + item) * t->a + i % t->a];
+}
+
+REFERENCE(list_expand) {
+    return X[row_of_item(t, &(size_t){i / t->a}) * t->a + i % t->a];
+}
+
+REFERENCE(list_sum) {
+    double total = 0;
+    for (size_t item = 0; item < t->d; item++)
+        if (row_of_item(t, &(size_t){item}) == i / t->a)
+            total += X[item * t->a + i % t->a];
+    return total;
+}
+
+REFERENCE(list_mean) {
+    return list_sum(t, i) / fmax((double)list_length(t, i / t->a), 1);
+}
+
+// clang-format off
+static const op_case cases[] = {
+    {&sc_op_sequence_pool, {{"ab", SEQUENCES}}, {{"cb"}}, pool_sum, .nonzero = "c"},
+    {&sc_op_sequence_pool, {{"ab", NESTED}}, {{"cb", SEQUENCES}}, pool_mean,
+     {SC_CHOICE("mode", "mean")}, .nonzero = "c"},
+    {&sc_op_sequence_pool, {{"ab", SEQUENCES}}, {{"cb"}}, pool_max, {SC_CHOICE("mode", "max")},
+     .nonzero = "c"},
+    {&sc_op_list_select, {{"ba"}, {"c3", LENGTHS}}, {{"da"}}, list_select, {SC_INT("field", 1)},
+     .nonzero = "c"},
+    {&sc_op_list_expand, {{"ca"}, {"c3", LENGTHS}}, {{"da"}}, list_expand, {SC_INT("field", 1)},
+     .nonzero = "c"},
+    {&sc_op_list_pool, {{"da"}, {"c3", LENGTHS}}, {{"ca"}}, list_sum, {SC_INT("field", 1)},
+     .nonzero = "c"},
+    {&sc_op_list_pool, {{"da"}, {"c3", LENGTHS}}, {{"ca"}}, list_mean,
+     {SC_INT("field", 1), SC_CHOICE("mode", "mean")}, .nonzero = "c"},
+};
+
+static const refusal refusals[] = {
+    {"list_pool: Lengths must be int32, with a column for field 2",
+     {&sc_op_list_pool, {{"53"}, {"32", LENGTHS}}, .settings = {SC_INT("field", 2)}}},
+    {"list_expand: X has shape [5, 3]; expected [3, 3]",
+     {&sc_op_list_expand, {{"53"}, {"32", LENGTHS}}}},
+    {"sequence_pool: X has no LoD", {&sc_op_sequence_pool, {{"23"}}}},
+};
+// clang-format on
+
+const op_family sequences_family = {CASES(cases), REFUSALS(refusals)};
