@@ -38,14 +38,7 @@ sc_status sc_request_of_text(const sc_schema *schema, sc_text text, sc_request *
 
 // ---- Cells
 
-// No file's other numbers are there to tell.
-static sc_marks marks_of(const sc_job *job) {
-    return job->data.decimal == SC_DECIMAL_COMMA   ? SC_COMMAS
-           : job->data.decimal == SC_DECIMAL_POINT ? SC_POINTS
-                                                   : SC_NO_MARKS;
-}
-
-// Gives each feature the position of its column.
+// Gives each cell of a row, of which a feature's column has one, its position among the caller's.
 static sc_status find_columns(const sc_schema *schema, sc_names columns, sc_arena *arena,
                               size_t *positions) {
     sc_name_index index;
@@ -54,12 +47,14 @@ static sc_status find_columns(const sc_schema *schema, sc_names columns, sc_aren
         if (sc_name_index_add(&index, sc_text_of(columns.at[c])) != c)
             return sc_fail(SC_INVALID, "two columns are called '%s'; rename one", columns.at[c]);
     for (size_t f = 0; f < schema->ids + schema->dense; f++) {
+        if (schema->features[f].element > 0)
+            continue;
         int position = sc_name_index_find(&index, sc_text_of(schema->features[f].column));
         if (position < 0)
             return sc_fail(SC_INVALID,
                            "the model needs the column '%s'; give it, if only with empty cells",
                            schema->features[f].column);
-        positions[f] = (size_t)position;
+        *positions++ = (size_t)position;
     }
     return SC_OK;
 }
@@ -75,7 +70,7 @@ static char *put_cell(char *out, const char *cell) {
     return stpcpy(out, "\",");
 }
 
-// Makes a line of CSV with a cell for each feature.
+// Makes a line of CSV with a cell for each feature's column.
 static sc_status add_row(const char *const *cells, const size_t *positions, sc_request *request) {
     size_t features = request->layout.cell_count;
     size_t length = features;
@@ -105,11 +100,13 @@ sc_status sc_request_of_cells(const sc_schema *schema, sc_names columns, const c
     clear(request);
     uint32_t features = (uint32_t)(schema->ids + schema->dense);
     sc_layout *layout = &request->layout;
-    *layout = (sc_layout){"cells", ',', marks_of(schema->job), .cell_count = features,
-                          .columns = features};
+    *layout = (sc_layout){"cells", ',', sc_marks_of_job(schema->job)};
     SC_TRY(SC_NEW(layout->cells, features));
-    for (uint32_t f = 0; f < features; f++)
-        layout->cells[f] = f;
+    for (uint32_t f = 0; f < features; f++) {
+        layout->columns += schema->features[f].element == 0;
+        layout->cells[f] = layout->columns - 1;
+    }
+    layout->cell_count = layout->columns;
     size_t *positions = NULL;
     SC_TRY(SC_ARENA_NEW(&request->arena, positions, features));
     SC_TRY(find_columns(schema, columns, &request->arena, positions));
@@ -131,7 +128,7 @@ sc_status sc_key_of_cell(const sc_schema *schema, const char *column, const char
                          uint64_t *key) {
     for (const sc_feature *f = schema->features; f < schema->features + schema->ids; f++)
         if (sc_text_alike(sc_text_of(f->column), sc_text_of(column)))
-            return sc_parse_marked_key(schema, f, marks_of(schema->job),
+            return sc_parse_marked_key(schema, f, sc_marks_of_job(schema->job),
                                        sc_text_of(cell ? cell : ""), key);
     return fail_to_find(schema, column);
 }

@@ -213,8 +213,6 @@ static void read_dense(sc_field field, const sc_job *job, sc_feature_group *grou
                       "only 'as: dense' has a transform, and 'as: ids' where ids have values");
     if (width.value && group->as != SC_AS_DENSE)
         sc_field_fail(width, "only 'as: dense' has a width");
-    if (group->width > 1 && job->data.format == SC_CSV)
-        sc_field_fail(width, "a cell holds one number; a width is for slots");
 }
 
 static void read_list(sc_field field, sc_feature_group *group) {

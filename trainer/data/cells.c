@@ -135,6 +135,31 @@ sc_status sc_parse_list(const sc_schema *schema, const sc_feature *feature, sc_t
     return SC_OK;
 }
 
+sc_status sc_check_width(const sc_feature *feature, size_t count) {
+    size_t width = (size_t)feature->group->width;
+    if (count == width)
+        return SC_OK;
+    return sc_fail(SC_INVALID, "column %s: found %zu number%s; expected %zu, its group's width",
+                   feature->column, count, count == 1 ? "" : "s", width);
+}
+
+sc_status sc_parse_vector(const sc_schema *schema, const sc_feature *feature, sc_text cell,
+                          char *space, float *values) {
+    size_t width = (size_t)feature->group->width;
+    cell = sc_text_trim(cell);
+    if (is_missing(schema, sc_canonical_id(cell))) {
+        memset(values, 0, width * sizeof *values);
+        return SC_OK;
+    }
+    sc_list list = sc_list_of(cell, 0, space);
+    list.keeps_gaps = true;
+    size_t count = 0;
+    for (sc_text item; sc_list_next(&list, &item); count++)
+        if (count < width)
+            SC_TRY(sc_parse_value(schema, feature, item, &values[count]));
+    return sc_check_width(feature, count);
+}
+
 sc_status sc_plain_number(const sc_schema *schema, const char *column, sc_marks marks,
                           sc_number_room *room, sc_text *cell) {
     sc_text written = sc_text_trim(*cell);

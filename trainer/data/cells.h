@@ -21,6 +21,14 @@ SC_MUST_USE sc_status sc_parse_list(const sc_schema *schema, const sc_feature *f
                                     sc_text cell, char *space, size_t room, uint64_t *keys,
                                     size_t *count);
 
+// Writes the values of a dense column of some width, from a list of that many numbers. An empty
+// cell is zeros. `space` is as long as the cell.
+SC_MUST_USE sc_status sc_parse_vector(const sc_schema *schema, const sc_feature *feature,
+                                      sc_text cell, char *space, float *values);
+
+// Fails unless a list of so many numbers fills the column.
+SC_MUST_USE sc_status sc_check_width(const sc_feature *feature, size_t count);
+
 // The functions above take numbers with a decimal point. These two give that form to the cell of a
 // number in a file with such marks, and of an id in a file with decimal commas, unless the job
 // names the cell as it stands.
@@ -37,6 +45,13 @@ static inline sc_status sc_parse_marked_key(const sc_schema *schema, const sc_fe
     else if (marks == SC_COMMAS)
         cell = sc_plain_id(schema, &room, cell);
     return sc_parse_key(schema, feature, cell, key);
+}
+
+// The marks of cells that come without a file, whose other numbers would tell.
+static inline sc_marks sc_marks_of_job(const sc_job *job) {
+    return job->data.decimal == SC_DECIMAL_COMMA   ? SC_COMMAS
+           : job->data.decimal == SC_DECIMAL_POINT ? SC_POINTS
+                                                   : SC_NO_MARKS;
 }
 
 static inline double sc_signed_log1p(double number) {

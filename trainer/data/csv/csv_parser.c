@@ -32,7 +32,7 @@ typedef struct {
     sc_arena arena;
     uint64_t *seeds;   // by id of a block
     uint32_t *offsets; // by dense value of a block: its half of the table
-    bool has_buckets;
+    bool has_buckets, has_vectors;
     workbench *benches;
     int workers;
     sc_short_cells short_cells;
@@ -191,9 +191,9 @@ static sc_status parse_some_rows(void *context, size_t task, const sc_worker *wo
 
 static sc_status parse_all(const sc_parser *base, const sc_lane_text *text, const sc_worker *worker,
                            sc_batch *batch) {
-    if (base->schema->ragged)
-        return SC_OK;
     lane_job job = {(const csv_parser *)base, text, batch};
+    if (base->schema->ragged || job.parser->has_vectors)
+        return SC_OK;
     SC_TRY(
         sc_parallel_for(worker, (text->count + TASK_ROWS - 1) / TASK_ROWS, parse_some_rows, &job));
     batch->rows = text->count;
@@ -220,14 +220,26 @@ static sc_status parse_field(const sc_schema *schema, const sc_cut_row *row, siz
     return SC_OK;
 }
 
+static sc_status parse_dense(const sc_schema *schema, const sc_cut_row *row, char *space,
+                             float *values) {
+    for (size_t f = schema->ids; f < schema->ids + schema->dense;) {
+        const sc_feature *feature = &schema->features[f];
+        size_t width = (size_t)feature->group->width;
+        sc_text cell = sc_cell_at(row, row->layout->cells[f]);
+        SC_TRY(width > 1 ? sc_parse_vector(schema, feature, cell, space, values)
+                         : parse_value(schema, row, f, values));
+        f += width;
+        values += width;
+    }
+    return SC_OK;
+}
+
 // `space` is as long as the row.
 static sc_status parse_cells(const sc_schema *schema, const sc_cut_row *row, char *space,
                              sc_batch *batch) {
     size_t first_key = batch->keys.count;
     SC_TRY(parse_target(schema, row, batch->rows, batch));
-    for (size_t f = 0; f < schema->dense; f++)
-        SC_TRY(parse_value(schema, row, schema->ids + f,
-                           &batch->dense.at[batch->rows * schema->dense + f]));
+    SC_TRY(parse_dense(schema, row, space, batch->dense.at + batch->rows * schema->dense));
     for (size_t f = 0; f < schema->ids; f++) {
         SC_TRY(schema->ragged ? parse_field(schema, row, f, space, batch)
                               : parse_key(schema, row, f, &batch->keys.at[batch->keys.count++]));
@@ -311,8 +323,11 @@ sc_status sc_csv_parser_create(const sc_schema *schema, const sc_input *kernels,
         parser->seeds[i] = schema->features[i % schema->ids].seed;
         parser->has_buckets |= schema->features[i % schema->ids].bucket;
     }
-    for (size_t i = 0; i < BLOCK_ROWS * schema->dense; i++)
-        parser->offsets[i] = sc_values_of(&schema->features[schema->ids + i % schema->dense]);
+    for (size_t i = 0; i < BLOCK_ROWS * schema->dense; i++) {
+        const sc_feature *feature = &schema->features[schema->ids + i % schema->dense];
+        parser->offsets[i] = sc_values_of(feature);
+        parser->has_vectors |= feature->element > 0;
+    }
     SC_TRY(SC_ARENA_NEW(&parser->arena, parser->benches, workers));
     for (; parser->workers < workers; parser->workers++)
         SC_TRY(equip(parser, &parser->benches[parser->workers]));

@@ -33,9 +33,9 @@ static void assign_roles(const sc_schema *schema, const sc_layout *layout, role 
     if (schema->labelled && schema->job->data.weight)
         roles[layout->weight] = NUMBER;
     for (size_t f = 0; f < schema->ids + schema->dense; f++) {
-        sc_feature_kind kind = schema->features[f].group->as;
-        if (kind != SC_AS_ID)
-            roles[layout->cells[f]] = kind == SC_AS_IDS ? LIST : NUMBER;
+        const sc_feature_group *group = schema->features[f].group;
+        if (group->as != SC_AS_ID)
+            roles[layout->cells[f]] = group->as == SC_AS_IDS || group->width > 1 ? LIST : NUMBER;
     }
 }
 

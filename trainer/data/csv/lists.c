@@ -138,7 +138,7 @@ bool sc_list_next(sc_list *list, sc_text *item) {
             continue;
         }
         *item = sc_text_trim(list->open ? take_written(list) : take_bare(list));
-        if (item->length > 0)
+        if (item->length > 0 || list->keeps_gaps)
             return true;
     }
     return false;
