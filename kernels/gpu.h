@@ -45,12 +45,12 @@ typedef struct sc_event sc_event;
 // when the call returns.
 typedef enum { SC_FROM_HOST, SC_TO_HOST, SC_FROM_PINNED, SC_TO_PINNED } sc_direction;
 
-// An array of floats that is summed over the GPUs.
+// One GPU's part in a sum or a broadcast of an array of floats.
 typedef struct {
     size_t count;
     const void *own;
-    void *sum;
-} sc_summand;
+    void *result;
+} sc_exchanged;
 
 // A table in a GPU's memory. A row is a key and then `width` floats, as in a checkpoint.
 typedef struct {
@@ -111,7 +111,7 @@ typedef struct sc_gpu_driver {
     // their operands to 10 bits.
     sc_gpu *(*open)(int number, bool tf32, sc_gpu_fault *fault);
     void (*close)(sc_gpu *gpu);
-    // Joins two or more GPUs for `allreduce`.
+    // Joins two or more GPUs for `allreduce` and `broadcast`.
     void (*connect)(sc_gpu *const *gpus, size_t count);
     // Ends any sum that is under way. Call it before releasing anything after a failure, since a
     // sum that one GPU will never join holds up the others for ever.
@@ -140,9 +140,12 @@ typedef struct sc_gpu_driver {
     void (*finish)(void); // makes the caller wait for the stream
 
     // Sums `count` arrays over connected GPUs, as one operation on their collective streams.
-    // `summands` is by GPU, then array.
-    void (*allreduce)(sc_gpu *const *gpus, size_t gpu_count, const sc_summand *summands,
+    // `arrays` is by GPU, then array.
+    void (*allreduce)(sc_gpu *const *gpus, size_t gpu_count, const sc_exchanged *arrays,
                       size_t count);
+    // In the same way, gives them all the arrays of gpus[root].
+    void (*broadcast)(sc_gpu *const *gpus, size_t gpu_count, size_t root,
+                      const sc_exchanged *arrays, size_t count);
 
     const sc_math *f32;
     const sc_gpu_kernels *kernels;

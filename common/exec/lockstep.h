@@ -1,5 +1,5 @@
-// Runs a block on each GPU of a process. They meet at every `allreduce`, which then runs on their
-// collective streams, until an operator reads a sum or the block ends.
+// Runs a block on each GPU of a process. They meet at every `allreduce` or `broadcast`, which then
+// runs on their collective streams, until an operator reads its result or the block ends.
 #pragma once
 
 #include "common/exec/executor.h"
@@ -11,7 +11,7 @@ typedef struct {
     sc_run_context context;
     sc_workspace workspace;
     sc_gpu *gpu;
-    sc_event *ready, *summed; // before and after the last sum
+    sc_event *ready, *exchanged; // before and after the last exchange
 } sc_replica;
 
 // A zeroed one is empty.
@@ -19,8 +19,8 @@ typedef struct {
     const sc_gpus *gpus;
     sc_block block;
     sc_replica *replicas; // by GPU
-    bool *reads_sum;      // by operator
-    SC_ARRAY(sc_summand) summands;
+    bool *reads_result;   // by operator
+    SC_ARRAY(sc_exchanged) arrays;
 } sc_lockstep;
 
 // The program, from sc_transform, and the GPUs must outlive it.

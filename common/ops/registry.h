@@ -14,7 +14,7 @@
     X(sgd) X(momentum) X(adagrad) X(rowwise_adagrad) X(decayed_adagrad) X(adadelta) X(rmsprop) \
     X(adam) X(adamax) X(ftrl) X(moving_average) X(lr_schedule) X(grad_scale) \
     /* linear */ \
-    X(mul) X(mul_grad) \
+    X(matmul) X(matmul_grad) X(mul) X(mul_grad) \
     /* elementwise */ \
     X(add) X(multiply) X(cast) \
     /* shape */ \
@@ -35,7 +35,7 @@
     /* state */ \
     X(fill_constant) \
     /* distribution */ \
-    X(prefetch) X(recv) X(send) X(allreduce) \
+    X(prefetch) X(recv) X(send) X(allreduce) X(broadcast) \
     X(copy_to_device) X(copy_to_host) X(copy_back)
 // clang-format on
 

@@ -1,4 +1,5 @@
-// Sums over the GPUs of a process, by NCCL. One thread makes the calls for all of them.
+// Sums and broadcasts over the GPUs of a process, by NCCL.
+// One thread makes the calls for all of them.
 #include <stdlib.h>
 
 #include "kernels/cuda/module.h"
@@ -57,10 +58,12 @@ void sc_cuda_await(cudaEvent_t event) {
     }
 }
 
+enum { NO_ROOT = -1 }; // for a sum
+
 // In a group, NCCL launches once on each GPU for all the arrays, and no call waits for another's.
 // It picks the device by the communicator, so the first GPU stays in use and takes any fault.
-void sc_cuda_allreduce(sc_gpu *const *gpus, size_t gpu_count, const sc_summand *summands,
-                       size_t count) {
+static void exchange(sc_gpu *const *gpus, size_t gpu_count, int root, const sc_exchanged *arrays,
+                     size_t count) {
     sc_cuda_use(gpus[0], SC_COLLECTIVE_STREAM);
     for (size_t g = 0; g < gpu_count; g++)
         if (gpus[g]->fault.kind != SC_GPU_WELL)
@@ -69,10 +72,25 @@ void sc_cuda_allreduce(sc_gpu *const *gpus, size_t gpu_count, const sc_summand *
         return;
     for (size_t g = 0; g < gpu_count; g++) {
         const sc_cuda *cuda = (const sc_cuda *)gpus[g];
-        for (const sc_summand *s = summands + g * count; s < summands + (g + 1) * count; s++)
-            if (s->count > 0)
-                SC_NCCL(ncclAllReduce, s->own, s->sum, s->count, ncclFloat32, ncclSum, cuda->ring,
-                        cuda->queues[SC_COLLECTIVE_STREAM].stream);
+        cudaStream_t stream = cuda->queues[SC_COLLECTIVE_STREAM].stream;
+        for (const sc_exchanged *s = arrays + g * count; s < arrays + (g + 1) * count; s++) {
+            if (s->count > 0 && root == NO_ROOT)
+                SC_NCCL(ncclAllReduce, s->own, s->result, s->count, ncclFloat32, ncclSum,
+                        cuda->ring, stream);
+            else if (s->count > 0)
+                SC_NCCL(ncclBroadcast, s->own, s->result, s->count, ncclFloat32, root, cuda->ring,
+                        stream);
+        }
     }
     sc_nccl_check(ncclGroupEnd(), "ncclGroupEnd");
+}
+
+void sc_cuda_allreduce(sc_gpu *const *gpus, size_t gpu_count, const sc_exchanged *arrays,
+                       size_t count) {
+    exchange(gpus, gpu_count, NO_ROOT, arrays, count);
+}
+
+void sc_cuda_broadcast(sc_gpu *const *gpus, size_t gpu_count, size_t root,
+                       const sc_exchanged *arrays, size_t count) {
+    exchange(gpus, gpu_count, (int)root, arrays, count);
 }

@@ -172,6 +172,7 @@ const sc_gpu_driver sc_cuda_driver = {
     .forget = forget,
     .finish = sc_cuda_finish,
     .allreduce = sc_cuda_allreduce,
+    .broadcast = sc_cuda_broadcast,
     .f32 = &sc_cuda_math,
     .kernels = &sc_cuda_kernels,
 };

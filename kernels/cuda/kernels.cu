@@ -33,6 +33,8 @@ bool sc_cuda_put(size_t bytes, const void *from, void *to) {
     return true;
 }
 
+static const sc_linear_math linear_math = {.gemm_batch = sc_cuda_gemm_batch};
+
 const sc_math sc_cuda_math = {
     .gemm = sc_cuda_gemm,
     .fill = fill,
@@ -81,6 +83,7 @@ const sc_math sc_cuda_math = {
     .load_rows = load_rows,
     .store_rows = store_rows,
     .update = update,
+    .linear = &linear_math,
 };
 
 const sc_gpu_kernels sc_cuda_kernels = {

@@ -35,6 +35,19 @@ void sc_cuda_gemm(const sc_gemm *p) {
                   (int)p->b_stride, p->a, (int)p->a_stride, &zero, p->c, (int)p->c_stride);
 }
 
+// The results lie one after another, so if they are zeros they are one tall matrix of those.
+void sc_cuda_gemm_batch(const sc_gemm_batch *batch) {
+    const sc_gemm *p = &batch->first;
+    if (p->m == 0 || p->n == 0 || p->k == 0 || batch->count == 0)
+        sc_cuda_gemm(&(sc_gemm){batch->count * p->m, p->n, .c = p->c, .c_stride = p->n});
+    else if (fits(p->m) && fits(p->n) && fits(p->k) && fits(batch->count))
+        SC_CUBLAS(cublasSgemmStridedBatched, sc_cuda_current()->blas, stored(p->transpose_b),
+                  stored(p->transpose_a), (int)p->n, (int)p->m, (int)p->k, &one, p->b,
+                  (int)p->b_stride, (long long)batch->b_step, p->a, (int)p->a_stride,
+                  (long long)batch->a_step, &zero, p->c, (int)p->c_stride, (long long)(p->m * p->n),
+                  (int)batch->count);
+}
+
 // Describes a matrix to cuDNN as `rows` images of one pixel. NULL if there is nothing to do.
 static sc_cuda *describe(size_t rows, size_t width) {
     sc_cuda *cuda = sc_cuda_current();

@@ -8,6 +8,7 @@
 
 #include "common/base/status.h"
 #include "kernels/gpu.h"
+#include "kernels/linear.h"
 
 #if defined(__cplusplus)
 extern "C" {
@@ -82,11 +83,14 @@ void sc_cuda_connect(sc_gpu *const *gpus, size_t count);
 void sc_cuda_disconnect(sc_gpu *gpu);
 // Waits for an event, or until another of the connected GPUs has failed.
 void sc_cuda_await(cudaEvent_t event);
-void sc_cuda_allreduce(sc_gpu *const *gpus, size_t gpu_count, const sc_summand *summands,
+void sc_cuda_allreduce(sc_gpu *const *gpus, size_t gpu_count, const sc_exchanged *arrays,
                        size_t count);
+void sc_cuda_broadcast(sc_gpu *const *gpus, size_t gpu_count, size_t root,
+                       const sc_exchanged *arrays, size_t count);
 
 // libraries.c. `saved` is [2, width]: the means, then one over each deviation.
 void sc_cuda_gemm(const sc_gemm *product);
+void sc_cuda_gemm_batch(const sc_gemm_batch *batch);
 void sc_cuda_softmax(size_t rows, size_t width, const void *x, void *y);
 void sc_cuda_softmax_grad(size_t rows, size_t width, const void *y, const void *dy, void *dx);
 void sc_cuda_batch_norm(const sc_norm *norm, const void *bias, void *y, float *saved);

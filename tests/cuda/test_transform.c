@@ -134,8 +134,18 @@ static void lockstep_close(sc_lockstep *lockstep) {
     sc_lockstep_free(lockstep);
 }
 
-// Later operators would take the buffers of the sum and of its summand, if they could.
-START_TEST(a_sum_overlaps_the_operators_after_it) {
+// The GPUs start with 1 and 2.
+static const struct {
+    const sc_op_def *def;
+    sc_attr root;
+    float result;
+} exchanges[] = {{&sc_op_allreduce, {0}, 3},
+                 {&sc_op_broadcast, {0}, 1},
+                 {&sc_op_broadcast, {1}, 2},
+                 {&sc_op_broadcast, {2}, NAN}};
+
+// Later operators would take the buffers of the exchange, if they could.
+START_TEST(an_exchange_overlaps_the_operators_after_it) {
     enum { COUNT = 2 };
     GPUS(gpus, COUNT);
     PROGRAM(program);
@@ -143,12 +153,14 @@ START_TEST(a_sum_overlaps_the_operators_after_it) {
     SC_DEFER(sc_pool_destroy) sc_pool *pool = NULL;
     sc_builder b = {&program};
     sc_var_id x = declare(&b, "x", SC_FEED, SC_SHAPE(1));
-    sc_var_id sum = SC_APPLY(&b, sc_op_allreduce, {IDS(SC_APPLY(&b, sc_op_relu, {IDS(x)}))});
+    sc_var_id own_part = SC_APPLY(&b, sc_op_relu, {IDS(x)});
+    sc_var_id result = SC_APPLY(&b, *exchanges[_i].def, {IDS(own_part)},
+                                .attrs = (sc_attr[SC_MAX_ATTRS]){exchanges[_i].root});
     SC_APPLY(&b, sc_op_allreduce, {IDS(x)});
     sc_var_id ten =
         SC_APPLY(&b, sc_op_fill_constant, {IDS(x)}, .settings = {SC_NUMBER("value", 10)});
     sc_var_id twenty = SC_APPLY(&b, sc_op_add, {IDS(ten), IDS(ten)});
-    sc_var_id out = SC_APPLY(&b, sc_op_sum, {IDS(sum, ten, twenty)});
+    sc_var_id out = SC_APPLY(&b, sc_op_sum, {IDS(result, ten, twenty)});
     ck_assert_ok(b.error);
     ck_assert_ok(sc_transform(&program, SC_CUDA, (sc_args){0}, &plan));
     ck_assert_ok(sc_pool_create(1, &pool));
@@ -161,13 +173,18 @@ START_TEST(a_sum_overlaps_the_operators_after_it) {
             own.data = runner_upload(&lenders[g], &(float){1.0f + (float)g}, sizeof(float));
             ck_assert_ok(sc_executor_feed(lockstep.replicas[g].executor, x, own));
         }
-        ck_assert_ok(sc_lockstep_run(&lockstep, sc_pool_owner(pool)));
-        for (size_t g = 0; g < COUNT; g++) {
+        sc_status outcome = sc_lockstep_run(&lockstep, sc_pool_owner(pool));
+        bool valid = !isnan(exchanges[_i].result);
+        if (valid)
+            ck_assert_ok(outcome);
+        else
+            ck_assert_fails(outcome, SC_INVALID, "broadcast: root is 2; expected one of the 2");
+        for (size_t g = 0; valid && g < COUNT; g++) {
             float found = 0;
             runner_download(&lenders[g],
                             sc_executor_fetch(lockstep.replicas[g].executor, out)->data,
                             sizeof found, &found);
-            ck_assert_float_eq(found, 33);
+            ck_assert_float_eq(found, 30 + exchanges[_i].result);
         }
     }
     for (size_t g = 0; g < COUNT; g++)
@@ -191,6 +208,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_kernel_gets_its_device_dtype_and_layout, 0, 6);
     tcase_add_test(tests, a_copy_is_made_again_after_an_update);
     if (gpus_at_hand() >= 2)
-        tcase_add_test(tests, a_sum_overlaps_the_operators_after_it);
+        tcase_add_loop_test(tests, an_exchange_overlaps_the_operators_after_it, 0,
+                            SC_COUNT(exchanges));
     tcase_add_test(tests, a_missing_copy_is_refused);
 }

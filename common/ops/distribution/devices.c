@@ -51,7 +51,7 @@ const sc_op_def sc_op_copy_back = {
     .kernels = {{SC_CUDA, SC_ANY_DTYPE, run_copy}},
 };
 
-static sc_status infer_allreduce(const sc_call *call) {
+static sc_status infer_exchange(const sc_call *call) {
     if (call->outputs[0].count != call->inputs[0].count)
         return sc_fail(SC_INVALID, "expected an Out for each X");
     for (size_t i = 0; i < call->inputs[0].count; i++)
@@ -59,8 +59,8 @@ static sc_status infer_allreduce(const sc_call *call) {
     return SC_OK;
 }
 
-// The sum is one call for all GPUs, which common/exec/lockstep.c makes when each has come here.
-static sc_status run_allreduce(const sc_call *call) {
+// It is one call for all GPUs, which common/exec/lockstep.c makes when each has come here.
+static sc_status run_exchange(const sc_call *call) {
     return call->context->in_lockstep ? SC_OK : sc_fail(SC_INVALID, "it needs several GPUs");
 }
 
@@ -70,6 +70,17 @@ const sc_op_def sc_op_allreduce = {
     .doc = "Sums each X over the GPUs of the process, while later operators run.",
     .inputs = {{"X", SC_SLOT_LIST | SC_SLOT_KEPT}},
     .outputs = {{"Out", SC_SLOT_LIST | SC_SLOT_KEPT}},
-    .infer = infer_allreduce,
-    .kernels = {{SC_CUDA, SC_F32, run_allreduce}},
+    .infer = infer_exchange,
+    .kernels = {{SC_CUDA, SC_F32, run_exchange}},
+};
+
+const sc_op_def sc_op_broadcast = {
+    .name = "broadcast",
+    .doc = "Gives every GPU of the process each X of the one at position `root`, while later "
+           "operators run.",
+    .inputs = {{"X", SC_SLOT_LIST | SC_SLOT_KEPT}},
+    .outputs = {{"Out", SC_SLOT_LIST | SC_SLOT_KEPT}},
+    .attrs = {SC_ATTR_COUNT("root", 0)},
+    .infer = infer_exchange,
+    .kernels = {{SC_CUDA, SC_F32, run_exchange}},
 };

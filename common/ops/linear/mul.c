@@ -1,13 +1,8 @@
 // The matrix product of a fully connected layer.
+#include "common/ops/linear/product.h"
 #include "common/ops/op.h"
 
 enum { X, Y, OUT_GRAD };
-
-enum {
-    // Tiles depend on shapes alone, so a product rounds alike on any number of threads.
-    TILE_ROWS = 432,
-    TILE_COLUMNS = 208,
-};
 
 static int leading_dims(const sc_call *call) {
     return (int)SC_MIN(sc_attr_of(call, 0)->integer, SC_MAX_RANK);
@@ -33,63 +28,27 @@ static sc_status infer_grad(const sc_call *call) {
     return sc_infer_grads(call, &sc_op_mul);
 }
 
-typedef struct {
-    const sc_math *math;
-    size_t element_size;
-    sc_gemm whole;
-    size_t down, across; // tiles
-} tiling;
-
-static sc_status multiply_tile(void *context, size_t index, const sc_worker *worker) {
-    const tiling *t = context;
-    sc_gemm tile = t->whole;
-    size_t row = index / t->across * TILE_ROWS;
-    size_t column = index % t->across * TILE_COLUMNS;
-    tile.m = SC_MIN(TILE_ROWS, tile.m - row);
-    tile.n = SC_MIN(TILE_COLUMNS, tile.n - column);
-    tile.a = (const char *)tile.a + row * (tile.transpose_a ? 1 : tile.a_stride) * t->element_size;
-    tile.b =
-        (const char *)tile.b + column * (tile.transpose_b ? tile.b_stride : 1) * t->element_size;
-    tile.c = (char *)tile.c + (row * tile.c_stride + column) * t->element_size;
-    t->math->gemm(&tile);
-    return SC_OK;
-}
-
-static sc_status multiply(const sc_call *call, sc_gemm product) {
-    product.a_stride = product.transpose_a ? product.m : product.k;
-    product.b_stride = product.transpose_b ? product.k : product.n;
-    product.c_stride = product.n;
-    if (sc_call_gpu(call)) {
-        call->math->gemm(&product);
-        return SC_OK;
-    }
-    tiling t = {call->math, sc_dtype_size(sc_in(call, X)->dtype), product,
-                (product.m + TILE_ROWS - 1) / TILE_ROWS,
-                (product.n + TILE_COLUMNS - 1) / TILE_COLUMNS};
-    return sc_parallel_for(call->context->worker, t.down * t.across, multiply_tile, &t);
-}
-
 static size_t rows_of(const sc_call *call) {
     return (size_t)sc_shape_span(&sc_in(call, X)->shape, 0, leading_dims(call));
 }
 
 static sc_status run(const sc_call *call) {
     const sc_tensor *y = sc_in(call, Y);
-    return multiply(call,
-                    (sc_gemm){rows_of(call), sc_width(y), sc_height(y), .a = sc_in(call, X)->data,
-                              .b = y->data, .c = sc_out(call, 0)->data});
+    return sc_multiply(call, (sc_gemm){rows_of(call), sc_width(y), sc_height(y),
+                                       .a = sc_in(call, X)->data, .b = y->data,
+                                       .c = sc_out(call, 0)->data});
 }
 
 static sc_status run_grad(const sc_call *call) {
     const sc_tensor *y = sc_in(call, Y);
     const void *dout = sc_in(call, OUT_GRAD)->data;
     if (sc_out(call, Y))
-        SC_TRY(multiply(call, (sc_gemm){sc_height(y), sc_width(y), rows_of(call),
-                                        .transpose_a = true, .a = sc_in(call, X)->data, .b = dout,
-                                        .c = sc_out(call, Y)->data}));
+        SC_TRY(sc_multiply(call, (sc_gemm){sc_height(y), sc_width(y), rows_of(call),
+                                           .transpose_a = true, .a = sc_in(call, X)->data,
+                                           .b = dout, .c = sc_out(call, Y)->data}));
     if (sc_out(call, X))
-        SC_TRY(
-            multiply(call, (sc_gemm){rows_of(call), sc_height(y), sc_width(y), .transpose_b = true,
+        SC_TRY(sc_multiply(call,
+                           (sc_gemm){rows_of(call), sc_height(y), sc_width(y), .transpose_b = true,
                                      .a = dout, .b = y->data, .c = sc_out(call, X)->data}));
     return SC_OK;
 }

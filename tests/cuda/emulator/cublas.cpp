@@ -176,6 +176,20 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
     return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa,
+                                         cublasOperation_t transb, int m, int n, int k,
+                                         const float *alpha, const float *a, int lda,
+                                         long long stride_a, const float *b, int ldb,
+                                         long long stride_b, const float *beta, float *c, int ldc,
+                                         long long stride_c, int count) {
+    if (count < 0 || (count > 1 && stride_c < static_cast<long long>(ldc) * n))
+        return CUBLAS_STATUS_INVALID_VALUE; // results that overlap are undefined
+    for (int i = 0; i < count; i++)
+        TRY(cublasSgemm(handle, transa, transb, m, n, k, alpha, a + i * stride_a, lda,
+                        b + i * stride_b, ldb, beta, c + i * stride_c, ldc));
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 const char *cublasGetStatusString(cublasStatus_t status) {
     switch (status) {
     case CUBLAS_STATUS_SUCCESS:

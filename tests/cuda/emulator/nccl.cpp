@@ -1,4 +1,4 @@
-// NCCL: communicators, groups, and the sum of floats across devices.
+// NCCL: communicators, groups, and the sum and the broadcast of floats across devices.
 //
 // NCCL may block a call until every rank has made its own, so here it always does. A wait that
 // outlasts the patience is taken for a hang.
@@ -18,13 +18,16 @@ namespace {
 
 struct Clique;
 
-// One rank's part in an all-reduce.
+constexpr int NO_ROOT = -1;
+
+// One rank's part in a broadcast or, without a root, in an all-reduce.
 struct Part {
     const float *input;
     float *output;
     size_t count;
     Queue *queue;
     Uses uses;
+    int root;
 };
 
 struct Rank {
@@ -64,7 +67,7 @@ Group &this_group() {
 }
 
 // As in a ring, each stretch of the array starts its sum at another rank.
-std::vector<float> sum(const std::vector<Part> &parts) {
+std::vector<float> combine(const std::vector<Part> &parts) {
     const size_t ranks = parts.size();
     const size_t count = parts[0].count;
     std::vector<std::vector<float>> inputs;
@@ -72,6 +75,8 @@ std::vector<float> sum(const std::vector<Part> &parts) {
         expose(part.queue->device);
         inputs.emplace_back(part.input, part.input + count);
     }
+    if (parts[0].root != NO_ROOT)
+        return inputs[parts[0].root];
     std::vector<float> sums(count);
     for (size_t first = 0; first < ranks; first++) {
         for (size_t i = count * first / ranks; i < count * (first + 1) / ranks; i++) {
@@ -103,7 +108,7 @@ void deliver(Reduction &reduction, size_t rank) {
         return;
     }
     if (reduction.sums.empty())
-        reduction.sums = sum(reduction.parts);
+        reduction.sums = combine(reduction.parts);
     expose(part.queue->device);
     std::memcpy(part.output, reduction.sums.data(), bytes);
 }
@@ -120,12 +125,14 @@ void match(const std::shared_ptr<Clique> &clique) {
             rank.unmatched.pop_front();
             if (part.count != reduction->parts[0].count)
                 die("the ranks differ in their counts, which would hang or corrupt memory");
+            if (part.root != reduction->parts[0].root)
+                die("the ranks differ in their calls or their roots, which would hang");
             arrivals.push_back(end_of(part.queue));
         }
         for (size_t rank = 0; rank < ranks.size(); rank++) {
             const Part &part = reduction->parts[rank];
-            enqueue(part.queue,
-                    {[=] { deliver(*reduction, rank); }, arrivals, part.uses, "ncclAllReduce"});
+            const char *name = part.root == NO_ROOT ? "ncclAllReduce" : "ncclBroadcast";
+            enqueue(part.queue, {[=] { deliver(*reduction, rank); }, arrivals, part.uses, name});
         }
     }
     clique->change.notify_all();
@@ -156,12 +163,14 @@ bool writes_into(const Part &writer, const Part &other) {
 }
 
 ncclResult_t add_to_group(const void *input, void *output, size_t count, ncclDataType_t type,
-                          ncclRedOp_t operation, ncclComm_t comm, cudaStream_t stream) {
+                          ncclRedOp_t operation, int root, ncclComm_t comm, cudaStream_t stream) {
     if (is_failing())
         return ncclSystemError;
     REQUIRE(is_live(comm), ncclInvalidArgument, "the communicator is not live");
     REQUIRE(type == ncclFloat32 && operation == ncclSum, ncclInvalidArgument,
             "only the sum of floats is emulated");
+    REQUIRE(root < static_cast<int>(comm->clique->ranks.size()), ncclInvalidArgument,
+            "the root is not a rank");
     REQUIRE_STREAM(stream, ncclInvalidArgument);
     REQUIRE(stream->queue->device == comm->device, ncclInvalidArgument,
             "the stream and the communicator belong to different devices");
@@ -171,13 +180,27 @@ ncclResult_t add_to_group(const void *input, void *output, size_t count, ncclDat
     const size_t bytes = count * sizeof(float);
     REQUIRE(input == output || !overlap({input, bytes}, {output, bytes}), ncclInvalidArgument,
             "the buffers overlap without being the same");
-    const Part part = {static_cast<const float *>(input), static_cast<float *>(output), count,
-                       stream->queue, this_thread().uses};
+    const Part part = {static_cast<const float *>(input),
+                       static_cast<float *>(output),
+                       count,
+                       stream->queue,
+                       this_thread().uses,
+                       root};
     for (const Request &other : this_group().requests)
         REQUIRE(!writes_into(part, other.part) && !writes_into(other.part, part), ncclInvalidUsage,
                 "a group's calls are fused, so none may write a buffer of another");
     this_group().requests.push_back({*comm, part});
     return ncclSuccess;
+}
+
+// A call outside a group is a group of its own.
+ncclResult_t conclude(Call &call, ncclResult_t result) {
+    Group &group = this_group();
+    if (group.depth == 0)
+        return result != ncclSuccess ? result : submit(call, std::exchange(group.requests, {}));
+    if (result != ncclSuccess)
+        group.error = result;
+    return result;
 }
 
 } // namespace
@@ -253,13 +276,15 @@ ncclResult_t ncclGroupEnd() {
 ncclResult_t ncclAllReduce(const void *input, void *output, size_t count, ncclDataType_t type,
                            ncclRedOp_t operation, ncclComm_t comm, cudaStream_t stream) {
     Call call(__func__);
-    const ncclResult_t result = add_to_group(input, output, count, type, operation, comm, stream);
-    Group &group = this_group();
-    if (group.depth == 0)
-        return result != ncclSuccess ? result : submit(call, std::exchange(group.requests, {}));
-    if (result != ncclSuccess)
-        group.error = result;
-    return result;
+    return conclude(call,
+                    add_to_group(input, output, count, type, operation, NO_ROOT, comm, stream));
+}
+
+ncclResult_t ncclBroadcast(const void *input, void *output, size_t count, ncclDataType_t type,
+                           int root, ncclComm_t comm, cudaStream_t stream) {
+    Call call(__func__);
+    REQUIRE(root >= 0, ncclInvalidArgument, "the root is not a rank");
+    return conclude(call, add_to_group(input, output, count, type, ncclSum, root, comm, stream));
 }
 
 const char *ncclGetErrorString(ncclResult_t result) {

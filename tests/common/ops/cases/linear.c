@@ -19,7 +19,16 @@ REFERENCE(mul_6_deep) {
 }
 
 // clang-format off
+#define TRANSPOSE(x, y) {SC_BOOL("transpose_x", x), SC_BOOL("transpose_y", y)}, .product = true
+
 static const op_case cases[] = {
+    {&sc_op_matmul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true},
+    {&sc_op_matmul, {{"b"}, {"b"}}, {{""}}, .product = true},
+    {&sc_op_matmul, {{"b"}, {"acb"}}, {{"ac"}}, NULL, TRANSPOSE(false, true)},
+    {&sc_op_matmul, {{"a2b", SEQUENCES}, {"b"}}, {{"a2", SEQUENCES}}, .product = true,
+     .nonzero = "c"},
+    {&sc_op_matmul, {{"ab3"}, {"acb"}}, {{"a3c"}}, NULL, TRANSPOSE(true, true)},
+    {&sc_op_matmul, {{"ab3"}, {"1bc"}}, {{"a3c"}}, NULL, TRANSPOSE(true, false)},
     {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true},
     {&sc_op_mul, {{"ab"}, {"bc"}}, {{"ac"}}, mul, .product = true, .fixed = {435, 434, 211}},
     {&sc_op_mul, {{"a23", SEQUENCES}, {"6c"}}, {{"ac", SEQUENCES}}, mul_6_deep, .product = true,
@@ -30,6 +39,11 @@ static const op_case cases[] = {
 };
 
 static const refusal refusals[] = {
+    {"matmul: X has shape [2, 3] and Y has shape [4, 5]; expected as many columns",
+     {&sc_op_matmul, {{"23"}, {"45"}}}},
+    {"matmul: X has shape [2, 2, 3] and Y has shape [3, 3, 5]; expected batches of one shape",
+     {&sc_op_matmul, {{"223"}, {"335"}}}},
+    {"matmul: Y has shape []", {&sc_op_matmul, {{"23"}, {""}}}},
     {"mul: Y has shape [4, 5]; expected [3, ?]", {&sc_op_mul, {{"23"}, {"45"}}}},
     {"mul: X has shape [3]; expected at least 2", {&sc_op_mul, {{"3"}, {"35"}}}},
     {"mul: X has shape", {&sc_op_mul, {{"23"}, {"35"}}, .settings = {SC_INT("leading_dims", 99)}}},
