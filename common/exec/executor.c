@@ -3,6 +3,7 @@
 #include <sanitizer/asan_interface.h>
 
 #include "common/exec/memory_plan.h"
+#include "common/exec/nest.h"
 #include "common/exec/profile.h"
 
 typedef struct {
@@ -27,6 +28,9 @@ struct sc_executor {
 };
 
 void sc_workspace_free(sc_workspace *workspace) {
+    if (workspace->inner)
+        sc_workspace_free(workspace->inner);
+    sc_free(&workspace->inner);
     for (size_t i = 0; i < workspace->buffers.count; i++)
         sc_free(&workspace->buffers.at[i]);
     sc_free(&workspace->buffers);
@@ -50,6 +54,8 @@ static sc_status plan_step(sc_executor *executor, const sc_op *op, step *planned
                        sc_dtype_names[dtype], sc_device_names[op->device]);
     if (op->device == SC_CUDA && !device->gpu)
         return sc_fail(SC_INVALID, "%s is planned for a GPU, and there is none", op->def->name);
+    if (sc_nested_count(op->def) > 0)
+        SC_TRY_IN(sc_nest_create(op, device, &planned->call.nest), "%s", op->def->name);
 
     for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);) {
         sc_var_role role = executor->program->vars.at[arg.id].role;
@@ -82,9 +88,9 @@ sc_status sc_executor_create(const sc_program *program, size_t block_index, sc_a
     SC_TRY(SC_ARENA_NEW(arena, executor->buffers, executor->memory.own_buffers));
     SC_TRY(SC_ARENA_NEW(arena, executor->gpu_buffers, executor->memory.gpu_buffers));
     SC_TRY(SC_ARENA_NEW(arena, executor->steps, block.count));
-    for (; executor->step_count < block.count; executor->step_count++)
-        SC_TRY(plan_step(executor, block.at[executor->step_count],
-                         &executor->steps[executor->step_count]));
+    executor->step_count = block.count;
+    for (size_t i = 0; i < block.count; i++)
+        SC_TRY(plan_step(executor, block.at[i], &executor->steps[i]));
     return SC_OK;
 }
 
@@ -92,6 +98,8 @@ void sc_executor_destroy(sc_executor **destroyed) {
     sc_executor *executor = *destroyed;
     if (!executor)
         return;
+    for (size_t i = 0; i < executor->step_count; i++)
+        sc_nest_destroy(&executor->steps[i].call.nest);
     for (size_t i = 0; executor->buffers && i < executor->memory.own_buffers; i++)
         sc_free(&executor->buffers[i]);
     for (size_t i = 0; executor->gpu_buffers && i < executor->memory.gpu_buffers; i++)
@@ -173,6 +181,8 @@ static sc_status run_step(sc_executor *executor, step *next, sc_workspace *works
     for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);)
         SC_TRY(give_memory(executor, arg.id, workspace));
     sc_arena_reset(&workspace->scratch.arena);
+    if (next->call.nest)
+        SC_TRY(sc_nest_enter(next->call.nest, workspace));
     SC_TRY(next->run(&next->call));
     if (gpu && executor->device->timed)
         gpu->driver->finish();

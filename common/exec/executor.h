@@ -10,9 +10,10 @@
 
 // A thread's memory for values that die within a run. Every executor that runs on the thread uses
 // it in turn, so it stays in that core's cache. A zeroed one is ready.
-typedef struct {
+typedef struct sc_workspace {
     _Alignas(SC_CACHE_LINE) SC_ARRAY(sc_bytes) buffers;
     sc_scratch scratch;
+    struct sc_workspace *inner; // for nested blocks, which run while these buffers are in use
 } sc_workspace;
 
 void sc_workspace_free(sc_workspace *workspace);

@@ -45,7 +45,7 @@ sc_status sc_plan_memory(const sc_program *program, sc_block block, sc_args fetc
     vacancies vacant[SC_DEVICE_KINDS] = {0};
     *plan = (sc_memory_plan){0};
     SC_TRY(SC_ARENA_NEW(arena, plan->homes, program->vars.count));
-    SC_TRY(SC_ARENA_NEW(arena, last_use, program->vars.count));
+    SC_TRY(SC_ARENA_NEW(arena, last_use, program->vars.count + 1)); // a fetch may be 0
     for (int device = 0; device < SC_DEVICE_KINDS; device++)
         SC_TRY(SC_ARENA_NEW(arena, vacant[device].at, program->vars.count));
     find_last_uses(block, fetches, last_use);

@@ -68,6 +68,7 @@ void sc_emit_grad_op(sc_grad *grad) {
     sc_builder *builder = grad->builder;
     sc_op op = {.def = grad->op->def->grad_op, .phase = builder->phase};
     memcpy(op.attrs, grad->op->attrs, sizeof op.attrs);
+    memcpy(op.nested, grad->nested, sizeof op.nested);
     for (sc_arg_walk arg = {grad->op->inputs}; sc_next_arg(&arg);)
         if (grad->wanted[arg.slot][arg.next - 1])
             grad->input_grads[arg.slot][arg.next - 1] =

@@ -39,6 +39,12 @@ struct sc_grad {
     sc_args output_grads[SC_MAX_SLOTS];   // 0 for an output that the loss does not depend on
     const bool *wanted[SC_MAX_SLOTS];     // which inputs need a gradient
     sc_var_id *input_grads[SC_MAX_SLOTS]; // for the maker to fill
+
+    // Fills an empty program with the gradient of a nested block. It takes the block's arguments,
+    // then the gradients of the `given` results, and gives those of the `wanted` arguments.
+    sc_status (*differentiate)(const sc_program *block, const bool *wanted, const bool *given,
+                               sc_program *gradient);
+    const sc_program *nested[SC_MAX_NESTED]; // for sc_emit_grad_op to give its operator
 };
 
 // The usual gradient maker: one `grad_op`, with the same attributes, wired as its slots say.

@@ -45,6 +45,16 @@ typedef struct {
     sc_tensor **at; // NULL where an optional tensor is absent
 } sc_tensors;
 
+// How an operator runs its nested blocks, whose executors live in a layer below.
+typedef struct {
+    // `arguments` and `results` are by position. A result is NULL if the block has none there; it
+    // lasts until the block runs again, or may be an argument. `turn` picks the random numbers.
+    sc_status (*run)(const sc_call *call, int block, uint64_t turn, const sc_tensor *arguments,
+                     const sc_tensor **results);
+    // The operator's own memory: for its outputs, and for what lasts a turn or two of a loop.
+    sc_arena kept, turns[2];
+} sc_nest;
+
 struct sc_call {
     const sc_op *op;
     sc_tensors inputs[SC_MAX_SLOTS], outputs[SC_MAX_SLOTS];
@@ -53,6 +63,7 @@ struct sc_call {
     const sc_math *math; // of the operator's device and dtype
     const sc_run_context *context;
     sc_scratch *scratch;
+    sc_nest *nest; // if the operator has nested blocks
 };
 
 static inline sc_tensor *sc_in(const sc_call *call, int slot) {

@@ -8,6 +8,7 @@
 enum {
     SC_MAX_SLOTS = 12,
     SC_MAX_KERNELS = 8,
+    SC_MAX_NESTED = 2, // blocks that one operator runs
 };
 
 // Without flags, an input is one dense tensor of the kernel's dtype, and has a gradient.
@@ -71,6 +72,7 @@ typedef struct sc_op_def {
     sc_slot_def inputs[SC_MAX_SLOTS];
     sc_slot_def outputs[SC_MAX_SLOTS];
     sc_attr_def attrs[SC_MAX_ATTRS];
+    const char *nested[SC_MAX_NESTED]; // the names of the blocks that it runs
 
     // Checks the inputs and sets the outputs' kind, dtype, shape and LoD. It is called when the
     // program is built, where sizes may be SC_ANY, and again before each run.
@@ -83,6 +85,13 @@ typedef struct sc_op_def {
     sc_kernel kernels[SC_MAX_KERNELS];
     int variant; // tells apart operators that share their functions
 } sc_op_def;
+
+static inline int sc_nested_count(const sc_op_def *def) {
+    int count = 0;
+    while (count < SC_MAX_NESTED && def->nested[count])
+        count++;
+    return count;
+}
 
 static inline int sc_slot_count(const sc_slot_def *slots) {
     int count = 0;

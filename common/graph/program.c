@@ -1,8 +1,12 @@
 #include "common/graph/program.h"
 
 #include "common/graph/call.h"
+#include "common/graph/nested.h"
 
 void sc_program_free(sc_program *program) {
+    for (size_t n = 0; n < program->nested.count; n++)
+        sc_program_free(program->nested.at[n]);
+    sc_free(&program->nested);
     for (size_t b = 0; b < program->blocks.count; b++)
         sc_free(&program->blocks.at[b]);
     sc_free(&program->blocks);
@@ -49,6 +53,14 @@ static sc_status check_var(const sc_program *program, const sc_var *var, const s
     return SC_OK;
 }
 
+// A variable that came from another program may have the plain name already.
+static sc_status invent_name(sc_program *program, sc_var_id id, const char **name) {
+    SC_TRY(sc_arena_print(&program->arena, name, "%%%u", id));
+    for (unsigned tries = 1; sc_find_var(program, *name); tries++)
+        SC_TRY(sc_arena_print(&program->arena, name, "%%%u.%u", id, tries));
+    return SC_OK;
+}
+
 sc_status sc_add_var(sc_program *program, sc_var var, const sc_tensor *type, sc_var_id *id) {
     if (var.name && !var.name[0]) // in the stored form, that stands for no variable
         return sc_fail(SC_INVALID, "a variable's name cannot be empty");
@@ -60,7 +72,7 @@ sc_status sc_add_var(sc_program *program, sc_var var, const sc_tensor *type, sc_
     if (var.name)
         SC_TRY(sc_arena_print(&program->arena, &var.name, "%s", var.name));
     else
-        SC_TRY(sc_arena_print(&program->arena, &var.name, "%%%u", next));
+        SC_TRY(invent_name(program, next, &var.name));
     var.written = false;
     sc_tensor bare = {0};
     if (type)
@@ -81,6 +93,14 @@ sc_status sc_add_var(sc_program *program, sc_var var, const sc_tensor *type, sc_
 sc_status sc_copy_vars(const sc_program *from, sc_program *to) {
     for (sc_var_id id = 1, copy = 0; id < from->vars.count; id++)
         SC_TRY(sc_add_var(to, from->vars.at[id], &from->types.at[id], &copy));
+    return sc_set_signature(to, from->arguments, from->results);
+}
+
+sc_status sc_copy_program(const sc_program *from, sc_program *to) {
+    SC_TRY(sc_copy_vars(from, to));
+    for (size_t b = 0; b < from->blocks.count; b++)
+        for (size_t i = 0; i < from->blocks.at[b].count; i++)
+            SC_TRY(sc_append_op(to, b, from->blocks.at[b].at[i]));
     return SC_OK;
 }
 
@@ -104,6 +124,9 @@ static sc_status check_input(const sc_program *program, const sc_op *op, const s
                              sc_var_id id, sc_dtype dtype) {
     const sc_var *var = &program->vars.at[id];
     const sc_tensor *type = &program->types.at[id];
+    if (var->enclosed)
+        return sc_fail(SC_INVALID, "%s reads %s outside its block; make it a result of the block",
+                       slot->name, var->name);
     if (var->role == SC_TEMPORARY && !var->written)
         return sc_fail(SC_INVALID, "%s reads %s before it is written", slot->name, var->name);
     if (type->kind != SC_DENSE && !(slot->flags & SC_SLOT_ANY_KIND))
@@ -137,7 +160,7 @@ static sc_status infer_outputs(sc_program *program, const sc_call *call, size_t 
     const sc_op *op = call->op;
     for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg); ++*claimed) {
         sc_var *var = &program->vars.at[arg.id];
-        if (var->role != SC_TEMPORARY || var->written)
+        if (var->role != SC_TEMPORARY || var->written || var->enclosed)
             return sc_fail(SC_INVALID, "%s already has a value", var->name);
         var->written = true;
     }
@@ -155,6 +178,7 @@ static sc_status check_and_infer(sc_program *program, const sc_op *op) {
         SC_TRY(check_arity(program, &op->def->inputs[s], op->inputs[s]));
         SC_TRY(check_arity(program, &op->def->outputs[s], op->outputs[s]));
     }
+    SC_TRY(sc_check_nested(op));
     SC_DEFER(sc_arena_free) sc_arena arena = {0};
     sc_call call;
     SC_TRY(sc_call_bind(&call, op, program->types.at, &arena));
@@ -183,6 +207,24 @@ static sc_status duplicate(sc_arena *arena, void *pointer_address, size_t count,
     return SC_OK;
 }
 
+sc_status sc_set_signature(sc_program *block, sc_args arguments, sc_args results) {
+    SC_TRY(duplicate(&block->arena, &arguments.ids, arguments.count, sizeof(sc_var_id)));
+    SC_TRY(duplicate(&block->arena, &results.ids, results.count, sizeof(sc_var_id)));
+    block->arguments = arguments;
+    block->results = results;
+    return SC_OK;
+}
+
+static sc_status adopt(sc_program *program, const sc_program **block) {
+    sc_program *copy = NULL;
+    SC_TRY(SC_ARENA_NEW(&program->arena, copy, 1));
+    SC_TRY(SC_APPEND(program->nested, copy));
+    SC_TRY(sc_copy_program(*block, copy));
+    program->depth = SC_MAX(program->depth, copy->depth + 1);
+    *block = copy;
+    return SC_OK;
+}
+
 sc_status sc_append_op(sc_program *program, size_t block, const sc_op *op) {
     SC_TRY_IN(check_and_infer(program, op), "%s", op->def->name);
 
@@ -199,7 +241,29 @@ sc_status sc_append_op(sc_program *program, size_t block, const sc_op *op) {
         if (op->attrs[a].text)
             SC_TRY(sc_arena_print(arena, &copy->attrs[a].text, "%s", op->attrs[a].text));
     }
+    for (int n = 0; n < sc_nested_count(op->def); n++)
+        SC_TRY(adopt(program, &copy->nested[n]));
     while (block >= program->blocks.count)
         SC_TRY(SC_APPEND(program->blocks, (sc_block){0}));
     return SC_APPEND(program->blocks.at[block], copy);
+}
+
+static sc_status rename_slots(sc_args *slots, const sc_var_id *renamed, sc_arena *arena) {
+    for (int s = 0; s < SC_MAX_SLOTS; s++) {
+        sc_var_id *ids = NULL;
+        SC_TRY(SC_ARENA_NEW(arena, ids, slots[s].count));
+        for (size_t i = 0; i < slots[s].count; i++)
+            ids[i] = slots[s].ids[i] ? renamed[slots[s].ids[i]] : 0;
+        slots[s].ids = ids;
+    }
+    return SC_OK;
+}
+
+sc_status sc_append_renamed(sc_program *program, size_t block, const sc_op *op,
+                            const sc_var_id *renamed) {
+    SC_DEFER(sc_arena_free) sc_arena arena = {0};
+    sc_op copy = *op;
+    SC_TRY(rename_slots(copy.inputs, renamed, &arena));
+    SC_TRY(rename_slots(copy.outputs, renamed, &arena));
+    return sc_append_op(program, block, &copy);
 }

@@ -2,6 +2,9 @@
 //
 // Every way of making a program goes through sc_add_var and sc_append_op, so a program that
 // exists is well formed. A finished one is read-only, and any thread may read it.
+//
+// A nested block, such as a loop's body, is a small program of its own, and meets the one around it
+// only through its arguments and results. So a pass can move or rename its operator like any other.
 #pragma once
 
 #include "common/base/arena.h"
@@ -33,7 +36,8 @@ typedef struct {
     sc_var_role role;
     sc_init init;
     sc_var_id owner;
-    bool written; // for a temporary: whether its operator has been appended
+    bool written;  // for a temporary: whether its operator has been appended
+    bool enclosed; // it has moved into a nested block, and only its name is left here
 } sc_var;
 
 // Whether pservers hold it, and trainers read it.
@@ -53,12 +57,15 @@ typedef enum {
     SC_PHASES,
 } sc_phase;
 
+typedef struct sc_program sc_program;
+
 typedef struct {
     const sc_op_def *def;
     sc_phase phase;
     sc_args inputs[SC_MAX_SLOTS], outputs[SC_MAX_SLOTS];
     sc_attr attrs[SC_MAX_ATTRS];
     sc_device_kind device; // that runs it. Only sc_transform picks another than the CPU
+    const sc_program *nested[SC_MAX_NESTED];
 } sc_op;
 
 // Where the tensors of one of the operator's slots lie.
@@ -68,13 +75,18 @@ static inline sc_device_kind sc_slot_device(const sc_op *op, const sc_slot_def *
 
 typedef SC_ARRAY(const sc_op *) sc_block;
 
+enum { SC_MAX_DEPTH = 8 };
+
 // A zeroed program is empty.
-typedef struct {
+struct sc_program {
     sc_arena arena;
     SC_ARRAY(sc_var) vars;
     SC_ARRAY(sc_tensor) types; // of the variables, by id
     SC_ARRAY(sc_block) blocks;
-} sc_program;
+    SC_ARRAY(sc_program *) nested; // its operators' blocks, which it owns
+    int depth;                     // how many levels of them there are
+    sc_args arguments, results;    // of a nested block; 0 for one that is absent
+};
 
 void sc_program_free(sc_program *program);
 
@@ -83,10 +95,21 @@ SC_MUST_USE sc_status sc_add_var(sc_program *program, sc_var var, const sc_tenso
                                  sc_var_id *id);
 
 // Checks the operator, infers its outputs, and appends a copy to an existing or the next block.
+// Its nested blocks are copied with it.
 SC_MUST_USE sc_status sc_append_op(sc_program *program, size_t block, const sc_op *op);
+
+// The same for an operator of another program, whose variable `id` is renamed[id] in this one.
+SC_MUST_USE sc_status sc_append_renamed(sc_program *program, size_t block, const sc_op *op,
+                                        const sc_var_id *renamed);
 
 // Gives an empty program the variables of another, under the same ids, and no operators.
 SC_MUST_USE sc_status sc_copy_vars(const sc_program *from, sc_program *to);
+
+// The same with the operators.
+SC_MUST_USE sc_status sc_copy_program(const sc_program *from, sc_program *to);
+
+// Makes a program a nested block. Its feeds are its arguments. The lists are copied.
+SC_MUST_USE sc_status sc_set_signature(sc_program *block, sc_args arguments, sc_args results);
 
 // The variable of that name, or 0.
 sc_var_id sc_find_var(const sc_program *program, const char *name);

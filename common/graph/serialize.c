@@ -1,6 +1,7 @@
 #include "common/graph/serialize.h"
 
 #include "common/base/protobuf.h"
+#include "common/graph/nested.h"
 
 enum { FORMAT_VERSION = 1 };
 
@@ -20,6 +21,24 @@ static void save_var(const sc_program *program, sc_var_id id, Scull__Variable *s
     saved->owner = (char *)program->vars.at[var->owner].name;
 }
 
+static sc_status save_vars(const sc_program *program, sc_arena *arena, Scull__Variable ***saved,
+                           size_t *count) {
+    *count = SC_MAX(program->vars.count, 1) - 1;
+    SC_TRY(sc_proto_new_list(arena, &scull__variable__descriptor, *count, saved));
+    for (sc_var_id id = 1; id < program->vars.count; id++)
+        save_var(program, id, (*saved)[id - 1]);
+    return SC_OK;
+}
+
+static sc_status save_names(const sc_program *program, sc_args args, sc_arena *arena, char ***names,
+                            size_t *count) {
+    *count = args.count;
+    SC_TRY(SC_ARENA_NEW(arena, *names, args.count));
+    for (size_t i = 0; i < args.count; i++)
+        (*names)[i] = (char *)(args.ids[i] ? program->vars.at[args.ids[i]].name : "");
+    return SC_OK;
+}
+
 static sc_status save_slots(const sc_program *program, const sc_slot_def *defs, const sc_args *args,
                             sc_arena *arena, Scull__Slot ***saved, size_t *count) {
     *count = (size_t)sc_slot_count(defs);
@@ -27,10 +46,7 @@ static sc_status save_slots(const sc_program *program, const sc_slot_def *defs, 
     for (size_t s = 0; s < *count; s++) {
         Scull__Slot *slot = (*saved)[s];
         slot->name = (char *)defs[s].name;
-        slot->n_variables = args[s].count;
-        SC_TRY(SC_ARENA_NEW(arena, slot->variables, args[s].count));
-        for (size_t i = 0; i < args[s].count; i++)
-            slot->variables[i] = (char *)program->vars.at[args[s].ids[i]].name;
+        SC_TRY(save_names(program, args[s], arena, &slot->variables, &slot->n_variables));
     }
     return SC_OK;
 }
@@ -83,21 +99,47 @@ static sc_status save_op(const sc_program *program, const sc_op *op, sc_arena *a
     return SC_OK;
 }
 
+static sc_status save_block(const sc_program *program, sc_block block, sc_arena *arena,
+                            Scull__Block *saved, Scull__Program *whole);
+
+static sc_status save_nested(const sc_program *nested, sc_arena *arena, Scull__Program *whole) {
+    Scull__NestedBlock *saved = whole->nested[whole->n_nested++];
+    SC_TRY(save_vars(nested, arena, &saved->variables, &saved->n_variables));
+    SC_TRY(save_names(nested, nested->arguments, arena, &saved->arguments, &saved->n_arguments));
+    SC_TRY(save_names(nested, nested->results, arena, &saved->results, &saved->n_results));
+    SC_TRY(sc_proto_new(arena, &scull__block__descriptor, &saved->block));
+    return save_block(nested, sc_block_at(nested, 0), arena, saved->block, whole);
+}
+
+static sc_status save_block(const sc_program *program, sc_block block, sc_arena *arena,
+                            Scull__Block *saved, Scull__Program *whole) {
+    SC_TRY(SC_PROTO_LIST(arena, saved, operators, operator, block.count));
+    for (size_t i = 0; i < block.count; i++) {
+        SC_TRY(save_op(program, block.at[i], arena, saved->operators[i]));
+        for (int n = 0; n < sc_nested_count(block.at[i]->def); n++)
+            SC_TRY(save_nested(block.at[i]->nested[n], arena, whole));
+    }
+    return SC_OK;
+}
+
+static size_t count_nested(const sc_program *program) {
+    size_t count = program->nested.count;
+    for (size_t n = 0; n < program->nested.count; n++)
+        count += count_nested(program->nested.at[n]);
+    return count;
+}
+
 sc_status sc_program_to_proto(const sc_program *program, sc_arena *arena,
                               Scull__Program **message) {
     SC_TRY(sc_proto_new(arena, &scull__program__descriptor, message));
     Scull__Program *saved = *message;
     saved->format_version = FORMAT_VERSION;
-    SC_TRY(SC_PROTO_LIST(arena, saved, variables, variable, SC_MAX(program->vars.count, 1) - 1));
-    for (sc_var_id id = 1; id < program->vars.count; id++)
-        save_var(program, id, saved->variables[id - 1]);
+    SC_TRY(save_vars(program, arena, &saved->variables, &saved->n_variables));
+    SC_TRY(sc_proto_new_list(arena, &scull__nested_block__descriptor, count_nested(program),
+                             &saved->nested));
     SC_TRY(SC_PROTO_LIST(arena, saved, blocks, block, program->blocks.count));
-    for (size_t b = 0; b < saved->n_blocks; b++) {
-        sc_block block = program->blocks.at[b];
-        SC_TRY(SC_PROTO_LIST(arena, saved->blocks[b], operators, operator, block.count));
-        for (size_t i = 0; i < block.count; i++)
-            SC_TRY(save_op(program, block.at[i], arena, saved->blocks[b]->operators[i]));
-    }
+    for (size_t b = 0; b < saved->n_blocks; b++)
+        SC_TRY(save_block(program, program->blocks.at[b], arena, saved->blocks[b], saved));
     return SC_OK;
 }
 
@@ -127,6 +169,19 @@ static sc_status load_var(const Scull__Variable *saved, sc_program *program) {
     return sc_add_var(program, var, &type, &id);
 }
 
+static sc_status load_names(char *const *names, size_t count, const sc_program *program,
+                            sc_arena *arena, sc_args *args) {
+    sc_var_id *ids = NULL;
+    SC_TRY(SC_ARENA_NEW(arena, ids, count));
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = sc_find_var(program, names[i]);
+        if (!ids[i] && names[i][0])
+            return sc_fail(SC_INVALID, "no variable is called '%s'", names[i]);
+    }
+    *args = (sc_args){count, ids};
+    return SC_OK;
+}
+
 static sc_status load_slot(const Scull__Slot *saved, const sc_program *program,
                            const sc_slot_def *defs, sc_arena *arena, sc_args *args) {
     int s = sc_slot_count(defs) - 1;
@@ -134,15 +189,7 @@ static sc_status load_slot(const Scull__Slot *saved, const sc_program *program,
         s--;
     if (s < 0)
         return sc_fail(SC_INVALID, "no slot is called '%s'", saved->name);
-    sc_var_id *ids = NULL;
-    SC_TRY(SC_ARENA_NEW(arena, ids, saved->n_variables));
-    for (size_t i = 0; i < saved->n_variables; i++) {
-        ids[i] = sc_find_var(program, saved->variables[i]);
-        if (!ids[i] && saved->variables[i][0])
-            return sc_fail(SC_INVALID, "no variable is called '%s'", saved->variables[i]);
-    }
-    args[s] = (sc_args){saved->n_variables, ids};
-    return SC_OK;
+    return load_names(saved->variables, saved->n_variables, program, arena, &args[s]);
 }
 
 static sc_setting load_attr(const Scull__Attribute *saved) {
@@ -164,8 +211,36 @@ static sc_setting load_attr(const Scull__Attribute *saved) {
     }
 }
 
-static sc_status load_op(const Scull__Operator *saved, const sc_op_def *def, size_t block,
+typedef struct {
+    const Scull__Program *message;
+    const sc_op_def *(*find_op)(const char *name);
+    size_t next_nested;
+    int depth;
+} loader;
+
+static sc_status load_op(loader *from, const Scull__Operator *saved, size_t block,
+                         sc_program *program);
+
+static sc_status load_nested(loader *from, sc_program *nested) {
+    if (from->next_nested == from->message->n_nested)
+        return sc_fail(SC_INVALID, "it is missing");
+    if (from->depth == SC_MAX_DEPTH)
+        return sc_fail(SC_INVALID, "blocks may be nested only %d deep", SC_MAX_DEPTH);
+    const Scull__NestedBlock *saved = from->message->nested[from->next_nested++];
+    for (size_t i = 0; i < saved->n_variables; i++)
+        SC_TRY(load_var(saved->variables[i], nested));
+    from->depth++;
+    for (size_t i = 0; saved->block && i < saved->block->n_operators; i++)
+        SC_TRY(load_op(from, saved->block->operators[i], 0, nested));
+    from->depth--;
+    sc_arena *arena = &nested->arena;
+    SC_TRY(load_names(saved->arguments, saved->n_arguments, nested, arena, &nested->arguments));
+    return load_names(saved->results, saved->n_results, nested, arena, &nested->results);
+}
+
+static sc_status load_op(loader *from, const Scull__Operator *saved, size_t block,
                          sc_program *program) {
+    const sc_op_def *def = from->find_op(saved->type);
     if (!def || (unsigned)saved->phase >= SC_PHASES)
         return sc_fail(SC_INVALID, "unknown operator '%s'; a newer Scull may have it", saved->type);
     SC_DEFER(sc_arena_free) sc_arena arena = {0};
@@ -181,6 +256,10 @@ static sc_status load_op(const Scull__Operator *saved, const sc_op_def *def, siz
         sc_setting setting = load_attr(saved->attributes[i]);
         SC_TRY_IN(sc_attrs_set(def->attrs, op.attrs, &setting), "%s: %s", def->name, setting.name);
     }
+    SC_DEFER(sc_blocks_free) sc_blocks blocks = {0};
+    for (int n = 0; n < sc_nested_count(def); n++)
+        SC_TRY_IN(load_nested(from, &blocks.at[n]), "%s: block %s", def->name, def->nested[n]);
+    sc_use_blocks(&op, &blocks);
     return sc_append_op(program, block, &op);
 }
 
@@ -192,11 +271,11 @@ sc_status sc_program_from_proto(const Scull__Program *message,
                        message->format_version, FORMAT_VERSION);
     for (size_t i = 0; i < message->n_variables; i++)
         SC_TRY(load_var(message->variables[i], program));
-    for (size_t b = 0; b < message->n_blocks; b++) {
-        for (size_t i = 0; i < message->blocks[b]->n_operators; i++) {
-            const Scull__Operator *saved = message->blocks[b]->operators[i];
-            SC_TRY(load_op(saved, find_op(saved->type), b, program));
-        }
-    }
+    loader from = {message, find_op};
+    for (size_t b = 0; b < message->n_blocks; b++)
+        for (size_t i = 0; i < message->blocks[b]->n_operators; i++)
+            SC_TRY(load_op(&from, message->blocks[b]->operators[i], b, program));
+    if (from.next_nested < message->n_nested)
+        return sc_fail(SC_INVALID, "the program has a nested block that no operator runs");
     return SC_OK;
 }
