@@ -56,6 +56,10 @@ static sc_status check_labels(const sc_job *old, const sc_job *new) {
 }
 
 static sc_status check_model(const matcher *m) {
+    const sc_job_model *models[] = {&m->old.job->model, &m->new.job->model};
+    if ((models[0]->program || models[1]->program) &&
+        strcmp(models[0]->fingerprint ?: "", models[1]->fingerprint ?: "") != 0)
+        return sc_fail(SC_INVALID, "the two must have the same model.program");
     sc_job with_old_model = *m->new.job;
     with_old_model.model = m->old.job->model;
     with_old_model.model.dropout = m->new.job->model.dropout;
@@ -119,6 +123,8 @@ static sc_status match_features(const matcher *m) {
     SC_TRY(
         name_unmatched(&m->new, places, m->arena, &warm->added_features, &warm->n_added_features));
     warm->kept_features = m->new.marks.size - warm->n_added_features;
+    if (m->new.job->model.program && warm->n_added_features + warm->n_dropped_features > 0)
+        return sc_fail(SC_INVALID, "the features of a model.program must stay as they are");
     bool keeps_ids = false;
     for (size_t f = 0; f < m->new.marks.size; f++)
         keeps_ids |= places[f] != SC_NO_PLACE && m->new.features[f].group->as != SC_AS_DENSE;
@@ -196,7 +202,10 @@ static sc_status match_tables(matcher *m) {
         Scull__WarmStart__Table *table = m->warm->tables[t];
         size_t source = SC_NO_PLACE;
         table->name = (char *)m->new.job->tables.at[t].name;
-        SC_TRY(find_source(m, t, places, &source));
+        if (m->new.job->model.program && t < m->old.job->tables.count)
+            source = t;
+        else
+            SC_TRY(find_source(m, t, places, &source));
         m->new.tables[t] = source;
         if (source == SC_NO_PLACE)
             continue;
@@ -266,11 +275,29 @@ static sc_status match_parameter(const matcher *m, sc_var_id id) {
     return blank ? SC_APPEND(m->bequest->blanks, name) : SC_OK;
 }
 
+// The two have one program, so each parameter stays as it is.
+static sc_status keep_dense(matcher *m) {
+    SC_TRY(SC_ARENA_NEW(m->arena, m->old.axes, m->old.model->vars.count));
+    SC_TRY(SC_ARENA_NEW(m->arena, m->new.axes, m->new.model->vars.count));
+    for (sc_var_id id = 1; id < m->new.model->vars.count; id++) {
+        sc_var_id old = sc_find_var(m->old.model, m->new.model->vars.at[id].name);
+        if (!is_dense(&m->new, id) || !is_dense(&m->old, old))
+            continue;
+        const sc_tensor *was = &m->old.model->types.at[old], *is = &m->new.model->types.at[id];
+        m->old.axes[old] = (sc_marked_axes){{sc_height(was)}, {sc_width(was)}};
+        m->new.axes[id] = (sc_marked_axes){{sc_height(is)}, {sc_width(is)}};
+        SC_TRY(bequeath(m, old, id));
+    }
+    return SC_OK;
+}
+
 static sc_status match_dense(matcher *m) {
     const Scull__WarmStart *earlier = m->summary->warm_start;
     SC_TRY(match_optimizer(m, "dense", &m->old.job->optimizer.dense, &m->new.job->optimizer.dense,
                            earlier ? earlier->earlier_dense_steps : 0,
                            &m->warm->earlier_dense_steps));
+    if (m->new.job->model.program)
+        return keep_dense(m);
     SC_TRY(sc_trace_axes(m->old.job, m->old.model, m->old.tables, m->arena, &m->old.axes));
     SC_TRY(sc_trace_axes(m->new.job, m->new.model, m->new.tables, m->arena, &m->new.axes));
     for (sc_var_id id = 1; id < m->new.model->vars.count; id++)

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/graph/serialize.h"
 #include "common/ops/registry.h"
+#include "trainer/compose.h"
 #include "trainer/models.h"
 
 static sc_status no_checkpoint(const char *run) {
@@ -135,6 +136,8 @@ sc_status sc_model_adapt(sc_model *model, sc_names overrides) {
     if (weighted == sc_job_is_weighted(job))
         return SC_OK;
     // Weights are a feed of the program. With or without it, the parameters are the same.
-    sc_program_free(&model->program);
-    return sc_build_model(job, &model->program);
+    SC_DEFER(sc_program_free) sc_program stored = model->program;
+    model->program = (sc_program){0};
+    return job->model.program ? sc_reweigh_model(job, &stored, &model->program)
+                              : sc_build_model(job, &model->program);
 }

@@ -37,6 +37,7 @@ sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan) {
     const char *written = NULL;
     plan->path = path;
     SC_TRY(sc_job_load(path, overrides, &plan->job));
+    SC_TRY(sc_job_load_program(&plan->job, &plan->program));
     SC_TRY(sc_job_print(&plan->job, false, &plan->arena, &written));
     SC_TRY(sc_ancestry_open(&plan->ancestry));
     plan->id = sc_hash_text(written, plan->ancestry.warm ? plan->ancestry.warm->parent_digest : 0);
@@ -123,4 +124,5 @@ void sc_plan_free(sc_plan *plan) {
     sc_program_free(&plan->model);
     sc_arena_free(&plan->arena);
     sc_job_free(&plan->job);
+    sc_job_program_free(&plan->program);
 }

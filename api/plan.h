@@ -11,6 +11,7 @@
 typedef struct {
     const char *path;
     sc_job job;
+    sc_job_program program; // the job's own, if it has one
     sc_arena arena;
     const char *resolved; // the job as YAML
     const char *settings; // the same without its paths, which may differ from host to host
@@ -27,7 +28,8 @@ typedef struct {
     uint64_t data; // the hash of their fingerprints
 } sc_plan;
 
-// Loads the job and its parent's manifest, and gives the plan its id. It looks at no data.
+// Loads the job, its program and its parent's manifest, and gives the plan its id. It looks at no
+// data.
 SC_MUST_USE sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan);
 
 typedef struct {

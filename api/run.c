@@ -36,7 +36,8 @@ static sc_status check_is_ours(const sc_run *run) {
     DIR *listing = opendir(run->path);
     if (!listing)
         return sc_fail_errno("%s", run->path);
-    static const char *const ours[] = {".", "..", "lost+found", lock_name, job_name};
+    static const char *const ours[] = {".",       "..",     "lost+found",
+                                       lock_name, job_name, SC_PROGRAM_COPY};
     sc_names allowed = {has(run, lock_name) ? SC_COUNT(ours) : 3, ours};
     sc_status status = SC_OK;
     for (const struct dirent *entry; !status && (entry = readdir(listing));)
@@ -102,6 +103,9 @@ static sc_status write_record(sc_run *run, const sc_plan *plan, const char *arit
         return sc_out_of_memory();
     run->fresh = true;
     sc_path path;
+    SC_TRY(path_in(run, SC_PROGRAM_COPY, &path));
+    if (plan->job.program)
+        SC_TRY(sc_write_file(path.text, plan->program.bytes.at, plan->program.bytes.count));
     SC_TRY(path_in(run, job_name, &path));
     SC_TRY(sc_write_file(path.text, plan->resolved, strlen(plan->resolved)));
     SC_TRY(path_in(run, record_name, &path));
@@ -235,8 +239,8 @@ static sc_status remove_file(const sc_run *run, const char *name) {
 void sc_run_release(sc_run *run) {
     if (!run->open)
         return;
-    const char *const written[] = {SC_REPORT_FILE, SC_EVENTS_FILE, record_name, job_name,
-                                   lock_name};
+    const char *const written[] = {SC_REPORT_FILE, SC_EVENTS_FILE,  record_name,
+                                   job_name,       SC_PROGRAM_COPY, lock_name};
     if (run->fresh)
         sc_checkpoints_prune(run->path, SIZE_MAX);
     bool void_run = run->fresh && !has(run, "checkpoints");

@@ -28,7 +28,7 @@ static json_t *parameters_json(const sc_program *program) {
 static sc_status print_as_json(const sc_model *model, sc_lineage lineage) {
     const Scull__Manifest *manifest = model->checkpoint.manifest;
     json_t *result = sc_summary_json(manifest->summary, true);
-    result = sc_json_with(result, "model", json_string(sc_model_type_names[model->job.model.type]));
+    result = sc_json_with(result, "model", json_string(sc_model_name(&model->job.model)));
     result = sc_json_with(result, "done", json_boolean(!manifest->position));
     result = sc_json_with(result, "bytes", json_integer((json_int_t)sc_checkpoint_bytes(manifest)));
     result = sc_json_with(result, "arithmetic", json_string(manifest->arithmetic));
@@ -42,8 +42,7 @@ static void print_as_text(const sc_model *model) {
     const Scull__Manifest *manifest = model->checkpoint.manifest;
     const sc_program *program = &model->program;
     sc_print_line("model", "%s, trained by Scull %s with %s arithmetic",
-                  sc_model_type_names[model->job.model.type], manifest->scull_version,
-                  manifest->arithmetic);
+                  sc_model_name(&model->job.model), manifest->scull_version, manifest->arithmetic);
     sc_print_line("device", "%s", device_of(manifest));
     sc_print_summary(manifest->summary, true);
     sc_print_line("checkpoint", "%s, %s bytes", model->checkpoint.directory.text,

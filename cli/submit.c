@@ -67,6 +67,27 @@ static sc_status hand_in(sc_invocation *call, sc_cluster_options *options, bool 
 
 // ---- Training
 
+// It is the last override, so the daemons read the copy wherever the job names its program.
+static sc_status enclose_program(sc_invocation *call, sc_job_options *options,
+                                 sc_cluster_options *cluster) {
+    SC_DEFER(sc_job_free)
+    sc_job job = {.directory = sc_shares_files(cluster) ? options->job_dir : NULL};
+    SC_DEFER(sc_job_program_free) sc_job_program program = {0};
+    SC_TRY(sc_job_load(call->operands.at[0], sc_names_of(options->overrides), &job));
+    SC_TRY(sc_job_load_program(&job, &program));
+    if (!job.program)
+        return SC_OK;
+    char *bytes = NULL;
+    const char *copy = NULL;
+    SC_TRY(SC_ARENA_NEW(&call->arena, bytes, program.bytes.count));
+    memcpy(bytes, program.bytes.at, program.bytes.count);
+    SC_TRY(sc_enclose(cluster, (sc_enclosure){SC_PROGRAM_COPY, bytes, .size = program.bytes.count},
+                      &copy));
+    SC_TRY(sc_double_each('\'', copy, &call->arena, &copy));
+    SC_TRY(sc_arena_print(&call->arena, &copy, "model.program='%s'", copy));
+    return SC_APPEND(options->overrides, copy);
+}
+
 // The daemons read a copy, so that the file may change while the job waits.
 static sc_status enclose_job(sc_invocation *call, sc_job_options *job, sc_cluster_options *cluster,
                              const char **copy) {
@@ -127,6 +148,7 @@ static sc_status submit_training(sc_invocation *call) {
     for (size_t i = 0; i < job.gpus.count; i++)
         cluster.request.gpus = SC_MAX(cluster.request.gpus, job.gpus.numbers[i] + 1);
     const char *copy = NULL;
+    SC_TRY(enclose_program(call, &job, &cluster));
     SC_TRY(enclose_job(call, &job, &cluster, &copy));
     SC_TRY(enclose_secrets(call, &job.security, &cluster));
     SC_ADD_WORD(&s->arena, &s->arguments, "--device=%s", sc_device_text(&job.gpus).text);

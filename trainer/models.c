@@ -1,5 +1,6 @@
 #include "trainer/models.h"
 
+#include "trainer/compose.h"
 #include "trainer/zoo/zoo.h"
 
 static sc_var_id (*const logits_of[SC_MODEL_TYPES])(sc_zoo *m) = {
@@ -37,6 +38,8 @@ static void add_objective(sc_zoo *m, sc_var_id logits, sc_var_id label) {
 }
 
 sc_status sc_build_model(const sc_job *job, sc_program *program) {
+    if (job->model.program)
+        return sc_compose_model(job, program);
     sc_zoo m = {{program}, job, (int64_t)sc_job_score_count(job)};
     sc_var_id label = sc_zoo_feed(&m, SC_FEED_LABEL, SC_F32, sc_job_label_count(job));
     sc_var_id logits = logits_of[job->model.type](&m);

@@ -148,6 +148,8 @@ void sc_read_negative_share(sc_field field, const sc_job *job, double *share) {
         sc_field_fail(field, "found %g; expected a share, above 0 and at most 1", *share);
     if (*share < 1 && (job->data.label_type != SC_BINARY || sc_job_label_count(job) > 1))
         sc_field_fail(field, "it needs one binary label");
+    if (*share < 1 && job->model.program)
+        sc_field_fail(field, "the scores of a model.program cannot be corrected for it");
 }
 
 static void read_label(sc_field data, sc_job *job) {
@@ -236,7 +238,7 @@ static void read_list(sc_field field, sc_feature_group *group) {
 }
 
 static void read_table(sc_field field, const sc_job *job, sc_feature_group *group) {
-    static const char *const keys[] = {"table", "dim", "optimizer"};
+    static const char *const keys[] = {"table", "dim", "optimizer", "parameter"};
     for (size_t i = 0; i < SC_COUNT(keys); i++)
         if (sc_field_at(field, keys[i]).value && group->as == SC_AS_DENSE)
             sc_field_fail(sc_field_at(field, keys[i]), "'as: dense' has no table");
@@ -245,12 +247,26 @@ static void read_table(sc_field field, const sc_job *job, sc_feature_group *grou
     sc_read_group_optimizer(sc_field_at(field, "optimizer"), job, &group->optimizer);
 }
 
+static void read_feed(sc_field field, const sc_job *job, sc_feature_group *group) {
+    static const char *const of_zoo[] = {"dim", "pool", "pairs", "attend_to"};
+    static const char *const of_programs[] = {"feed", "parameter"};
+    for (size_t i = 0; job->model.program && i < SC_COUNT(of_zoo); i++)
+        if (sc_field_at(field, of_zoo[i]).value)
+            sc_field_fail(sc_field_at(field, of_zoo[i]), "that is for model.program to say");
+    for (size_t i = 0; !job->model.program && i < SC_COUNT(of_programs); i++)
+        if (sc_field_at(field, of_programs[i]).value)
+            sc_field_fail(sc_field_at(field, of_programs[i]), "only a model.program has it");
+    sc_field_text(sc_field_at(field, "feed"), &group->feed);
+    sc_field_text(sc_field_at(field, "parameter"), &group->parameter);
+}
+
 static void read_group(sc_field field, const sc_job *job, const sc_name_index *declared,
                        sc_feature_group *group) {
     sc_field columns = sc_field_at(field, "columns");
     sc_field as = sc_field_at(field, "as");
-    sc_field_keys(field, SC_WORDS("columns", "as", "transform", "width", "table", "pool", "pairs",
-                                  "separator", "attend_to", "dim", "optimizer"));
+    sc_field_keys(field,
+                  SC_WORDS("columns", "as", "transform", "width", "table", "pool", "pairs",
+                           "separator", "attend_to", "dim", "optimizer", "feed", "parameter"));
     sc_field_require(columns, "list the group's columns");
     sc_field_require(as, "say whether they are 'id', 'ids', 'bucket' or 'dense'");
     read_columns(columns, &group->columns);
@@ -258,6 +274,7 @@ static void read_group(sc_field field, const sc_job *job, const sc_name_index *d
     read_dense(field, job, group);
     read_list(field, group);
     read_table(field, job, group);
+    read_feed(field, job, group);
     if (sc_has_values(job->data.format) && group->as != SC_AS_ID && group->as != SC_AS_IDS)
         sc_field_fail(as, "in the format %s, a number is the value of an id; use 'as: ids'",
                       sc_format_names[job->data.format]);
@@ -273,7 +290,7 @@ static void read_group(sc_field field, const sc_job *job, const sc_name_index *d
 
 void sc_read_features(sc_field features, sc_job *job) {
     size_t count = sc_field_length(features);
-    if (count == 0 && (features.value || job->data.format == SC_CSV))
+    if (count == 0 && !job->model.program && (features.value || job->data.format == SC_CSV))
         sc_field_fail(features, "missing; list groups such as '- {columns: [city, ad], as: id}', "
                                 "or let 'scull init' do it");
     sc_field_check(features, SC_ARENA_NEW(&job->arena, job->features.at, count));

@@ -4,6 +4,7 @@
 
 #include "common/base/encoding.h"
 #include "common/base/file.h"
+#include "common/graph/program_file.h"
 #include "common/job/sections.h"
 
 enum {
@@ -138,7 +139,7 @@ static sc_status spell_out_label(sc_arena *arena, sc_yaml *root) {
 
 sc_status sc_job_amend(sc_job *job, sc_names overrides) {
     sc_yaml *root = job->written;
-    *job = (sc_job){job->arena, root, job->directory};
+    *job = (sc_job){job->arena, root, job->directory, job->program};
     for (size_t i = 0; i < overrides.count; i++) {
         if (strncmp(overrides.at[i], "data.label.", strlen("data.label.")) == 0)
             SC_TRY(spell_out_label(&job->arena, root));
@@ -150,14 +151,30 @@ sc_status sc_job_amend(sc_job *job, sc_names overrides) {
         top, SC_WORDS("data", "features", "model", "optimizer", "train", "tables", "checkpoint"));
     sc_read_data(sc_field_at(top, "data"), job);
     sc_read_optimizers(sc_field_at(top, "optimizer"), &job->optimizer);
-    sc_read_features(sc_field_at(top, "features"), job);
     sc_read_model(sc_field_at(top, "model"), job);
+    sc_read_features(sc_field_at(top, "features"), job);
+    sc_bind_program(sc_field_at(top, "model"), sc_field_at(top, "features"), job);
     sc_assign_tables(sc_field_at(top, "features"), job);
     sc_check_attention(sc_field_at(top, "model"), sc_field_at(top, "features"), job);
     read_train(sc_field_at(top, "train"), job);
     sc_read_row_rules(sc_field_at(top, "tables"), job);
     read_checkpoint(sc_field_at(top, "checkpoint"), job);
     return fields.error;
+}
+
+sc_status sc_job_bind(sc_job *job, const sc_job_program *program) {
+    job->program = program;
+    return sc_job_amend(job, (sc_names){0});
+}
+
+sc_status sc_job_load_program(sc_job *job, sc_job_program *program) {
+    const char *path = job->model.program;
+    if (!path)
+        return SC_OK;
+    SC_TRY_IN(sc_read_file(path, SC_MAX_PROGRAM_BYTES, &program->bytes), "%s: model.program",
+              sc_yaml_find(sc_yaml_find(job->written, "model"), "program")->where);
+    SC_TRY_IN(sc_job_program_open(program), "%s", path);
+    return sc_job_bind(job, program);
 }
 
 sc_status sc_job_set_features(sc_job *job, sc_feature_group *groups, size_t count) {

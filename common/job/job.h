@@ -7,6 +7,7 @@
 
 #include "common/base/arena.h"
 #include "common/job/model.h"
+#include "common/job/program.h"
 #include "common/job/row_rules.h"
 #include "common/passes/optimize.h"
 #include "kernels/cpu/cpu.h"
@@ -83,6 +84,9 @@ typedef struct {
     bool pairs;            // whether the ids of one list also meet each other in the pairwise term
     char separator;        // within a CSV cell, or 0 for the usual ones
     const char *attend_to; // the column of one id that weighs the list's ids, or NULL
+    // Of a job with its own program:
+    const char *feed;      // that the columns fill together, if not each the one of its name
+    const char *parameter; // the program's table that they are looked up in
 } sc_feature_group;
 
 // Groups whose rows have one width and one optimizer share a table. Namespaces keep their ids
@@ -118,8 +122,9 @@ enum { SC_BEST_KERNELS = -1 };
 
 typedef struct {
     sc_arena arena;
-    struct sc_yaml *written; // with its overrides
-    const char *directory;   // where relative paths start
+    struct sc_yaml *written;       // with its overrides
+    const char *directory;         // where relative paths start
+    const sc_job_program *program; // borrowed; NULL unless it has been bound
     struct {
         sc_sources train, valid;
         const char *cache; // a directory, or NULL
@@ -180,6 +185,17 @@ SC_MUST_USE sc_status sc_job_parse(const char *path, sc_text text, sc_names over
 
 // Reads the job anew, with more overrides. What was read of it before stays in memory.
 SC_MUST_USE sc_status sc_job_amend(sc_job *job, sc_names overrides);
+
+// Reads the file of model.program into a zeroed `program`, which must last as long as the job, and
+// gives the job the features that its feeds need. Only this opens the file, so a stored job cannot
+// make anyone read one. For a model of the zoo it does nothing.
+SC_MUST_USE sc_status sc_job_load_program(sc_job *job, sc_job_program *program);
+
+// The same for a program that is open.
+SC_MUST_USE sc_status sc_job_bind(sc_job *job, const sc_job_program *program);
+
+// Whether a program's feed of that name takes labels, and then which.
+bool sc_job_label_feed(const sc_job *job, const char *feed, size_t *first, size_t *count);
 
 // Gives a job that has no features these, which must last as long as it does.
 SC_MUST_USE sc_status sc_job_set_features(sc_job *job, sc_feature_group *groups, size_t count);

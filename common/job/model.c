@@ -1,6 +1,7 @@
 // The keys of a job that describe its model.
 #include <inttypes.h>
 
+#include "common/job/print.h"
 #include "common/job/sections.h"
 #include "common/job/tables.h"
 
@@ -39,6 +40,23 @@ static void check_mmoe(sc_field field, const sc_job *job) {
         sc_field_fail(sc_field_at(field, "hidden"), "an expert needs a layer, as in [64, 32]");
 }
 
+static void read_program(sc_field field, sc_job *job) {
+    for (size_t i = 0; i < field.value->count; i++) {
+        const char *key = field.value->children[i].key;
+        if (sc_names_find(SC_WORDS("program", "fingerprint"), key) < 0 &&
+            sc_field_at(field, key).value)
+            sc_field_fail(sc_field_at(field, key),
+                          "the program is the whole model; remove this key");
+    }
+    job->model = (sc_job_model){0};
+    sc_read_path(sc_field_at(field, "program"), job, &job->model.program);
+    sc_field_text(sc_field_at(field, "fingerprint"), &job->model.fingerprint);
+    if (job->data.negative_rate < 1)
+        sc_field_fail(sc_field_at(field, "program"),
+                      "its scores cannot be corrected for data.negative_rate; add prior_correction "
+                      "to it instead");
+}
+
 void sc_read_model(sc_field field, sc_job *job) {
     static const int64_t hidden[] = {64, 32};
     static const int64_t attention[] = {32};
@@ -51,7 +69,14 @@ void sc_read_model(sc_field field, sc_job *job) {
                             .experts = 4,
                             .tower = {SC_COUNT(tower), tower}};
     sc_field_keys(field, SC_WORDS("type", "dim", "hidden", "dropout", "batch_norm", "cross_layers",
-                                  "cross_rank", "bottom", "attention", "experts", "tower"));
+                                  "cross_rank", "bottom", "attention", "experts", "tower",
+                                  "program", "fingerprint"));
+    if (!field.fields->error && sc_field_at(field, "program").value) {
+        read_program(field, job);
+        return;
+    }
+    if (sc_field_at(field, "fingerprint").value)
+        sc_field_fail(sc_field_at(field, "fingerprint"), "only a 'program' has it");
     model->type = sc_field_choice(sc_field_at(field, "type"),
                                   (sc_names){SC_MODEL_TYPES, sc_model_type_names}, SC_DEEPFM);
     sc_field_integer(sc_field_at(field, "dim"), 1, SC_MAX_WIDTH, &model->dim);
@@ -129,6 +154,12 @@ static void print_widths(FILE *out, const char *key, sc_widths widths) {
 
 void sc_print_model(FILE *out, const sc_job *job) {
     const sc_job_model *model = &job->model;
+    if (model->program) { // a stored job names the copy that lies beside it
+        fprintf(out, "model:\n  program: " SC_PROGRAM_COPY "\n  fingerprint: ");
+        sc_print_yaml_text(out, model->fingerprint ?: "");
+        fputc('\n', out);
+        return;
+    }
     fprintf(out, "model:\n  type: %s\n  dim: %" PRId64 "\n", sc_model_type_names[model->type],
             model->dim);
     print_widths(out, "hidden", model->hidden);

@@ -1,4 +1,4 @@
-// The `model` of a job: which of the zoo's it is, and its sizes.
+// The `model` of a job: which of the zoo's it is and its sizes, or else its program.
 #pragma once
 
 #include <stdbool.h>
@@ -39,4 +39,10 @@ typedef struct {
     sc_widths attention;              // of din
     int64_t experts;                  // of mmoe, as is the next
     sc_widths tower;
+    const char *program;     // its file, in place of all the above; or NULL
+    const char *fingerprint; // of that file, once it is known
 } sc_job_model;
+
+static inline const char *sc_model_name(const sc_job_model *model) {
+    return model->program ? "program" : sc_model_type_names[model->type];
+}

@@ -124,7 +124,7 @@ static void print_data(FILE *out, const sc_job *job, bool with_paths) {
         print_list(out, "    classes: ", job->data.classes);
 }
 
-static void print_group(FILE *out, const sc_feature_group *group) {
+static void print_group(FILE *out, const sc_job *job, const sc_feature_group *group) {
     print_list(out, "  - columns: ", group->columns);
     print_line(out, "    as: ", sc_feature_kind_names[group->as]);
     if (group->log1p)
@@ -133,7 +133,11 @@ static void print_group(FILE *out, const sc_feature_group *group) {
         fprintf(out, "    width: %" PRId64 "\n", group->width);
     if (group->table)
         print_line(out, "    table: ", group->table);
-    if (group->as == SC_AS_IDS)
+    if (group->feed)
+        print_line(out, "    feed: ", group->feed);
+    if (group->parameter)
+        print_line(out, "    parameter: ", group->parameter);
+    if (group->as == SC_AS_IDS && !job->model.program)
         fprintf(out, "    pool: %s\n    pairs: %s\n", sc_pooling_names[group->pool],
                 flag(group->pairs));
     if (group->separator)
@@ -182,7 +186,7 @@ sc_status sc_job_print(const sc_job *job, bool with_paths, sc_arena *arena, cons
     print_data(out, job, with_paths);
     fputs("features:\n", out);
     for (size_t g = 0; g < job->features.count; g++)
-        print_group(out, &job->features.at[g]);
+        print_group(out, job, &job->features.at[g]);
     sc_print_model(out, job);
     fputs("optimizer:\n", out);
     sc_print_optimizer(out, 2, "sparse", &job->optimizer.sparse);

@@ -31,7 +31,7 @@ static const char *base_of(sc_field field, const sc_job *job) {
     return field.value->overridden ? "." : job->directory;
 }
 
-static void read_path(sc_field field, const sc_job *job, const char **path) {
+void sc_read_path(sc_field field, const sc_job *job, const char **path) {
     sc_field_text(field, path);
     if (!field.value || field.fields->error)
         return;
@@ -45,7 +45,7 @@ static void read_pattern(sc_field field, const sc_job *job, const char **pattern
     const char *written = *pattern;
     if (strcmp(written, SC_STANDARD_INPUT) == 0 || sc_is_url(written))
         return;
-    read_path(field, job, pattern);
+    sc_read_path(field, job, pattern);
     if (job->data.train.command.words.count > 0 && !sc_is_local(*pattern))
         *pattern = written;
 }
@@ -78,7 +78,7 @@ static void read_files(sc_field patterns, sc_field list, const sc_job *job, sc_s
     sc_field_texts(patterns, &sources->patterns);
     for (size_t i = 0; i < sources->patterns.count; i++)
         read_pattern(sc_field_item(patterns, i), job, (const char **)&sources->patterns.at[i]);
-    read_path(list, job, &sources->list);
+    sc_read_path(list, job, &sources->list);
     if (patterns.value && list.value)
         sc_field_fail(list, "it takes the place of %s; give one of them", patterns.path);
     sc_field given = list.value ? list : patterns;
@@ -107,6 +107,6 @@ void sc_read_sources(sc_field data, sc_job *job) {
         sc_field_fail(train, "the list is empty");
     read_files(unless_null(sc_field_at(data, "valid")),
                unless_null(sc_field_at(data, "valid_list")), job, &job->data.valid);
-    read_path(unless_null(sc_field_at(data, "cache")), job, &job->data.cache);
+    sc_read_path(unless_null(sc_field_at(data, "cache")), job, &job->data.cache);
     read_time(unless_null(sc_field_at(data, "time")), &job->data.time);
 }

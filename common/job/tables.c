@@ -7,28 +7,37 @@
 
 enum { MOST_SHOWS = 100000, MOST_DAYS = 680 }; // as counts.h has them
 
+static bool same_optimizer(const sc_job *job, const sc_job_table *a, const sc_job_table *b) {
+    return sc_same_optimizer(a->optimizer ? a->optimizer : &job->optimizer.sparse,
+                             b->optimizer ? b->optimizer : &job->optimizer.sparse);
+}
+
+// A program has named its tables.
 static bool fits(const sc_job *job, const sc_job_table *table, const sc_job_table *wanted) {
-    return table->dim == wanted->dim &&
-           sc_same_optimizer(table->optimizer ? table->optimizer : &job->optimizer.sparse,
-                             wanted->optimizer ? wanted->optimizer : &job->optimizer.sparse);
+    return job->model.program ? strcmp(table->name, wanted->name) == 0
+                              : table->dim == wanted->dim && same_optimizer(job, table, wanted);
 }
 
 static void assign_table(sc_field field, sc_job *job, sc_feature_group *group) {
     bool has_dim = group->dim > 0 && job->model.type != SC_LR;
-    sc_job_table wanted = {"embedding", has_dim ? group->dim : job->model.dim, group->optimizer};
+    sc_job_table wanted = {group->parameter ?: "embedding", has_dim ? group->dim : job->model.dim,
+                           group->optimizer};
     size_t number = 0;
     while (number < job->tables.count && !fits(job, &job->tables.at[number], &wanted))
         number++;
     if (number == SC_MAX_TABLES) {
-        sc_field_fail(field, "more than %d combinations of 'dim' and 'optimizer'", SC_MAX_TABLES);
+        sc_field_fail(field, "more than %d %s", SC_MAX_TABLES,
+                      job->model.program ? "tables" : "combinations of 'dim' and 'optimizer'");
         return;
     }
     if (number == job->tables.count) {
-        if (number > 0)
+        if (number > 0 && !job->model.program)
             sc_field_check(field,
                            sc_arena_print(&job->arena, &wanted.name, "embedding%zu", number + 1));
         job->tables.at[job->tables.count++] = wanted;
     }
+    if (group->parameter && !same_optimizer(job, &job->tables.at[number], &wanted))
+        sc_field_fail(field, "all that are looked up in '%s' need one 'optimizer'", wanted.name);
     group->table_number = number;
     job->tables.at[number].fields += group->columns.count;
 }
@@ -67,7 +76,7 @@ void sc_assign_tables(sc_field features, sc_job *job) {
     for (size_t g = 0; g < job->features.count; g++)
         if (job->features.at[g].as != SC_AS_DENSE)
             assign_table(features, job, &job->features.at[g]);
-    for (size_t g = 0; job->tables.count > 1 && g < job->features.count; g++)
+    for (size_t g = 0; job->tables.count > 1 && !job->model.program && g < job->features.count; g++)
         check_shared(sc_field_item(features, g), job, &job->features.at[g]);
     sc_field_check(features, list_optimizers(job));
 }

@@ -32,6 +32,7 @@
     /* sequences */ \
     X(sequence_pool) X(sequence_pool_grad) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \
+    X(list_take) X(list_take_grad) \
     /* state */ \
     X(fill_constant) \
     /* distribution */ \

@@ -1,6 +1,8 @@
 // Jansson's builders pass a NULL on, so only the whole is checked.
 #include "deploy/submit/manifests.h"
 
+#include <openssl/evp.h>
+
 #include "common/rpc/endpoint.h"
 
 enum { PORT = 7164, METRICS_PORT = 9164, USER = 65532, PROBE_SECONDS = 10 };
@@ -37,14 +39,30 @@ static json_t *object(const sc_submission *s, const char *version, const char *k
                      labels_of(s, role), key, body);
 }
 
-static json_t *enclosed(const sc_submit_request *request, bool secret) {
+static json_t *base64_of(const sc_enclosure *one) {
+    SC_DEFER(sc_free) unsigned char *text = sc_allocate((one->size + 2) / 3 * 4 + 1, 1);
+    if (text)
+        EVP_EncodeBlock(text, (const unsigned char *)one->text, (int)one->size);
+    return json_string((const char *)text);
+}
+
+static json_t *enclosed(const sc_submit_request *request, bool secret, bool binary) {
     json_auto_t *files = json_object();
     for (size_t i = 0; i < request->enclosures.count; i++) {
         const sc_enclosure *one = &request->enclosures.at[i];
-        if (one->secret == secret && json_object_set_new(files, one->name, json_string(one->text)))
+        if (one->secret == secret && (one->size > 0) == binary &&
+            json_object_set_new(files, one->name, binary ? base64_of(one) : json_string(one->text)))
             return NULL;
     }
     return json_incref(files);
+}
+
+static json_t *config_map(const sc_submission *s, const sc_submit_request *request) {
+    json_auto_t *map = object(s, "v1", "ConfigMap", NULL, "data", enclosed(request, false, false));
+    json_auto_t *binary = enclosed(request, false, true);
+    if (!binary || (json_object_size(binary) > 0 && json_object_set(map, "binaryData", binary)))
+        return NULL;
+    return json_incref(map);
 }
 
 // ---- A pod's command
@@ -171,9 +189,8 @@ sc_status sc_print_manifests(const sc_submission *s, const sc_submit_request *re
                                 true, "selector", labels_of(s, NULL));
     json_auto_t *list =
         json_pack("{s:s, s:s, s:[o, o, o]}", "apiVersion", "v1", "kind", "List", "items",
-                  object(s, "v1", "Secret", NULL, "stringData", enclosed(request, true)),
-                  object(s, "v1", "ConfigMap", NULL, "data", enclosed(request, false)),
-                  object(s, "v1", "Service", NULL, "spec", service));
+                  object(s, "v1", "Secret", NULL, "stringData", enclosed(request, true, false)),
+                  config_map(s, request), object(s, "v1", "Service", NULL, "spec", service));
     json_t *items = sc_json_at(list, "items");
     SC_TRY(add_job((post){s, request, "pserver", s->pservers}, items));
     SC_TRY(add_job((post){s, request, "trainer", s->trainers}, items));

@@ -73,7 +73,8 @@ static sc_status enclose(const sc_submission *s, sc_enclosure enclosure) {
     sc_path path = sc_submission_path(s, enclosure.name);
     SC_DEFER(sc_close)
     int file = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, enclosure.secret ? 0600 : 0666);
-    return file >= 0 && dprintf(file, "%s", enclosure.text) >= 0 && fsync(file) == 0
+    size_t size = enclosure.size ?: strlen(enclosure.text);
+    return file >= 0 && write(file, enclosure.text, size) == (ssize_t)size && fsync(file) == 0
                ? SC_OK
                : sc_fail_errno("cannot write %s", path.text);
 }

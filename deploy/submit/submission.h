@@ -53,6 +53,7 @@ SC_MUST_USE sc_status sc_submission_name(const char *path, const char *parent, s
 typedef struct {
     const char *name, *text;
     bool secret;
+    size_t size; // if it is not 0, `text` is so many bytes of any kind
 } sc_enclosure;
 
 typedef SC_ARRAY(sc_enclosure) sc_enclosures;

@@ -84,7 +84,7 @@ static void replace_input(watch *w, const sc_slot_def *slot, sc_tensor *tensor) 
 }
 
 static void replace_output(watch *w, const sc_slot_def *slot, sc_tensor *tensor) {
-    if (slot->flags & SC_SLOT_BORROWED)
+    if (slot->flags & (SC_SLOT_BORROWED | SC_SLOT_KEPT))
         return;
     tensor->data = replace(w, slot->name, tensor->data, size_of(tensor), true);
     memset(tensor->data, 0xff, size_of(tensor));
@@ -123,6 +123,7 @@ static sc_status run_guarded(const sc_call *call) {
         sc_tensor *out = call->outputs[arg.slot].at[arg.next - 1];
         const sc_tensor *result = w.call.outputs[arg.slot].at[arg.next - 1];
         out->shape = result->shape;
+        out->lod = result->lod;
         if (def->outputs[arg.slot].flags & SC_SLOT_BORROWED)
             out->data = result->data;
     }

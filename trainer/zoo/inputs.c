@@ -16,6 +16,11 @@ static sc_var_id feed_by_field(sc_zoo *m, const char *feed, size_t table, sc_dty
     return sc_zoo_feed(m, sc_table_feed(feed, table).text, dtype, m->job->tables.at[table].fields);
 }
 
+void sc_zoo_declare_lists(sc_zoo *m, size_t table) {
+    m->tables[table].values = feed_by_id(m, SC_FEED_VALUES, table, SC_F32);
+    m->tables[table].lengths = feed_by_field(m, SC_FEED_LENGTHS, table, SC_I32);
+}
+
 // Completes a request for lookup_table as one for lookup_lists. A field of one id is a list of one.
 static sc_status look_up_lists(sc_zoo *m, size_t number, bool wants_pairs, sc_request request,
                                sc_var_id *first) {
@@ -37,8 +42,7 @@ static sc_status look_up_lists(sc_zoo *m, size_t number, bool wants_pairs, sc_re
         }
         paired |= group->pairs && wants_pairs;
     }
-    table->values = feed_by_id(m, SC_FEED_VALUES, number, SC_F32);
-    table->lengths = feed_by_field(m, SC_FEED_LENGTHS, number, SC_I32);
+    sc_zoo_declare_lists(m, number);
     request.def = &sc_op_lookup_lists;
     request.inputs[2] = (sc_args){1, &table->values};
     request.inputs[3] = (sc_args){1, &table->lengths};
@@ -73,13 +77,17 @@ static void look_up(sc_zoo *m, size_t number, sc_zoo_needs needs) {
     table->weights = needs.weights && first ? first + needs.embeddings : 0;
 }
 
-void sc_zoo_read_features(sc_zoo *m, sc_zoo_needs needs) {
+void sc_zoo_declare_features(sc_zoo *m) {
     const sc_job *job = m->job;
     for (size_t t = 0; t < job->tables.count; t++)
         m->tables[t].ids = sc_job_is_ragged(job) ? feed_by_id(m, SC_FEED_IDS, t, SC_U64)
                                                  : feed_by_field(m, SC_FEED_IDS, t, SC_U64);
     m->dense = sc_zoo_feed(m, SC_FEED_DENSE, SC_F32, sc_job_feature_count(job, false));
-    for (size_t t = 0; t < job->tables.count; t++)
+}
+
+void sc_zoo_read_features(sc_zoo *m, sc_zoo_needs needs) {
+    sc_zoo_declare_features(m);
+    for (size_t t = 0; t < m->job->tables.count; t++)
         look_up(m, t, needs);
 }
 

@@ -53,6 +53,10 @@ typedef struct {
 // [rows, width], or 0 for a width of 0.
 sc_var_id sc_zoo_feed(sc_zoo *m, const char *name, sc_dtype dtype, size_t width);
 
+// These declare `dense` and each table's `ids`; and in a ragged job, one's `values` and `lengths`.
+void sc_zoo_declare_features(sc_zoo *m);
+void sc_zoo_declare_lists(sc_zoo *m, size_t table);
+
 // Fills `tables` and `dense`.
 void sc_zoo_read_features(sc_zoo *m, sc_zoo_needs needs);
 

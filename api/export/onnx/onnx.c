@@ -298,6 +298,11 @@ sc_status sc_write_onnx(const sc_weights *weights, const sc_draft *draft, bool e
                         sc_export_summary *summary) {
     SC_DEFER(writer_free) writer w = {weights};
     *summary = (sc_export_summary){0};
+    if (weights->network.job.model.program)
+        return sc_fail(SC_INVALID,
+                       "%s was trained from a model.program, and only the zoo's models "
+                       "are written as ONNX; use --format safetensors",
+                       weights->path);
     SC_TRY(build(&w));
     for (size_t t = 0; t < weights->tables.count; t++)
         summary->rows = summary->ids += (uint64_t)w.tables[weights->tables.at[t].var].count;

@@ -64,6 +64,8 @@ static const op_case cases[] = {
      .nonzero = "c"},
     {&sc_op_list_select, {{"ba"}, {"c3", LENGTHS}}, {{"da"}}, list_select, {SC_INT("field", 1)},
      .nonzero = "c"},
+    {&sc_op_list_take, {{"ba"}, {"c3", LENGTHS}}, {{"da", SEQUENCES}, {"?"}}, NULL,
+     {SC_INT("field", 1)}, .nonzero = "c"},
     {&sc_op_list_expand, {{"ca"}, {"c3", LENGTHS}}, {{"da"}}, list_expand, {SC_INT("field", 1)},
      .nonzero = "c"},
     {&sc_op_list_pool, {{"da"}, {"c3", LENGTHS}}, {{"ca"}}, list_sum, {SC_INT("field", 1)},
