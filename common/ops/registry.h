@@ -1,47 +1,47 @@
-// Every operator. To add one: define it, name it in this list, and give it a case in
-// tests/common/ops/cases.c.
+// Every operator, under its family's heading. docs/adding-an-operator.md says how to add one.
 #pragma once
 
 #include "common/graph/op_def.h"
 
 // clang-format off
-#define SC_OPS(X) \
-    /* sparse */ \
+#define SC_OPS(FAMILY, X) \
+    FAMILY("sparse") \
     X(lookup_table) X(lookup_table_grad) X(pooled_lookup) X(pooled_lookup_grad) \
     X(lookup_lists) X(lookup_lists_grad) X(sum) X(fm_interaction) X(fm_interaction_grad) \
     X(dot_interaction) X(dot_interaction_grad) \
-    /* optimizers */ \
+    FAMILY("optimizers") \
     X(sgd) X(momentum) X(adagrad) X(rowwise_adagrad) X(decayed_adagrad) X(adadelta) X(rmsprop) \
     X(adam) X(adamax) X(ftrl) X(moving_average) X(lr_schedule) X(grad_scale) \
-    /* linear */ \
+    FAMILY("linear") \
     X(matmul) X(matmul_grad) X(mul) X(mul_grad) \
-    /* elementwise */ \
+    FAMILY("elementwise") \
     X(add) X(multiply) X(cast) \
-    /* shape */ \
+    FAMILY("shape") \
     X(transpose) X(reshape) X(reshape_grad) X(concat) X(slice) X(slice_grad) \
-    /* activations */ \
+    FAMILY("activations") \
     X(relu) X(relu_grad) X(sigmoid) X(sigmoid_grad) X(softmax) X(softmax_grad) X(dropout) \
     X(prior_correction) \
-    /* reductions */ \
+    FAMILY("reductions") \
     X(reduce_sum) X(reduce_sum_grad) \
-    /* losses */ \
+    FAMILY("losses") \
     X(sigmoid_cross_entropy) X(sigmoid_cross_entropy_grad) \
     X(softmax_cross_entropy) X(softmax_cross_entropy_grad) X(square_error) X(square_error_grad) \
-    /* normalisation */ \
+    FAMILY("normalisation") \
     X(batch_norm) X(batch_norm_grad) \
-    /* sequences */ \
+    FAMILY("sequences") \
     X(sequence_pool) X(sequence_pool_grad) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \
     X(list_take) X(list_take_grad) \
-    /* state */ \
+    FAMILY("state") \
     X(fill_constant) \
-    /* distribution */ \
+    FAMILY("distribution") \
     X(prefetch) X(recv) X(send) X(allreduce) X(broadcast) \
     X(copy_to_device) X(copy_to_host) X(copy_back)
 // clang-format on
 
+#define SC_LEFT_OUT(name)
 #define SC_DECLARE_OP(name) extern const sc_op_def sc_op_##name;
-SC_OPS(SC_DECLARE_OP)
+SC_OPS(SC_LEFT_OUT, SC_DECLARE_OP)
 #undef SC_DECLARE_OP
 
 extern const sc_op_def *const sc_ops[];
@@ -49,6 +49,9 @@ extern const size_t sc_op_count;
 
 // NULL if there is none of that name.
 const sc_op_def *sc_find_op(const char *name);
+
+// The heading of a listed operator, such as "losses".
+const char *sc_family_of(const sc_op_def *def);
 
 // Whether a job may name it as its optimizer.
 bool sc_is_optimizer(const sc_op_def *def);
