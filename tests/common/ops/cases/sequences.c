@@ -64,7 +64,7 @@ static const op_case cases[] = {
      .nonzero = "c"},
     {&sc_op_list_select, {{"ba"}, {"c3", LENGTHS}}, {{"da"}}, list_select, {SC_INT("field", 1)},
      .nonzero = "c"},
-    {&sc_op_list_take, {{"ba"}, {"c3", LENGTHS}}, {{"da", SEQUENCES}, {"?"}}, NULL,
+    {&sc_op_list_take, {{"ba"}, {"c3", LENGTHS}}, {{"da", SEQUENCES}, {"?", .as = AS_I64}}, NULL,
      {SC_INT("field", 1)}, .nonzero = "c"},
     {&sc_op_list_expand, {{"ca"}, {"c3", LENGTHS}}, {{"da"}}, list_expand, {SC_INT("field", 1)},
      .nonzero = "c"},
