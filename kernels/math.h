@@ -78,9 +78,10 @@ typedef struct {
     const int64_t *pairs;   // by field: whether pair_lists takes it
 } sc_lists;
 
-// Normalises the columns of x[rows, width]. `moments` is [2, width]: means, then variances.
+// Normalises x[rows, width, inner] for each index of its middle axis. The CPU takes an `inner` of 1
+// alone. `moments` is [2, width]: means, then variances.
 typedef struct {
-    size_t rows, width;
+    size_t rows, width, inner;
     double eps;
     bool own_moments; // they are x's: `normalize` writes them, and the gradient flows through them
     const void *x, *scale;

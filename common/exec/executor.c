@@ -5,6 +5,7 @@
 #include "common/exec/memory_plan.h"
 #include "common/exec/nest.h"
 #include "common/exec/profile.h"
+#include "common/passes/transform.h"
 
 typedef struct {
     sc_call call;
@@ -14,6 +15,7 @@ typedef struct {
 
 struct sc_executor {
     const sc_program *program;
+    sc_program plan; // what `program` points to, if the given one lacked kernels
     const sc_device *device;
     sc_arena arena;
     sc_tensor *tensors; // by variable
@@ -76,6 +78,7 @@ sc_status sc_executor_create(const sc_program *program, size_t block_index, sc_a
     SC_TRY(SC_NEW(*created, 1));
     sc_executor *executor = *created;
     sc_arena *arena = &executor->arena;
+    SC_TRY(sc_transform_if_needed(&program, fetches, &executor->plan));
     sc_block block = sc_block_at(program, block_index);
     executor->program = program;
     executor->device = device;
@@ -105,6 +108,7 @@ void sc_executor_destroy(sc_executor **destroyed) {
     for (size_t i = 0; executor->gpu_buffers && i < executor->memory.gpu_buffers; i++)
         sc_gpu_buffer_free(&executor->gpu_buffers[i]);
     sc_arena_free(&executor->arena);
+    sc_program_free(&executor->plan);
     sc_free(destroyed);
 }
 

@@ -25,9 +25,10 @@ sc_dtype sc_call_dtype(const sc_call *call) {
 }
 
 sc_layout_kind sc_call_layout(const sc_call *call) {
+    const sc_op_def *def = call->op->def;
     for (int s = 0; s < SC_MAX_SLOTS; s++)
-        if (sc_in(call, s) && sc_in(call, s)->layout != SC_NO_LAYOUT)
-            return sc_in(call, s)->layout;
+        if ((def->inputs[s].flags & SC_SLOT_IMAGE) && sc_in(call, s)->shape.rank > 2)
+            return SC_NCHW + sc_attr_of(call, sc_attr_find(def->attrs, "layout"))->integer;
     return SC_NO_LAYOUT;
 }
 
@@ -62,8 +63,7 @@ sc_status sc_call_stage(const sc_call *call, size_t bytes, void *pointer_address
 
 void sc_type_like(sc_tensor *output, const sc_tensor *like) {
     if (output)
-        *output = (sc_tensor){
-            .dtype = like->dtype, .layout = like->layout, .shape = like->shape, .lod = like->lod};
+        *output = (sc_tensor){.dtype = like->dtype, .shape = like->shape, .lod = like->lod};
 }
 
 sc_status sc_infer_elementwise(const sc_call *call) {

@@ -85,7 +85,7 @@ SC_MUST_USE sc_status sc_call_bind(sc_call *call, const sc_op *op, sc_tensor *te
 // The dtype that picks the kernel: of the first input without its own, else of the first output.
 sc_dtype sc_call_dtype(const sc_call *call);
 
-// The layout that picks it: of the first input that has one.
+// The layout that picks it, if the operator takes images that have an axis of space.
 sc_layout_kind sc_call_layout(const sc_call *call);
 
 // Whether the kernel can run the call, if its inputs are moved to the kernel's device.

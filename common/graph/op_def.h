@@ -26,6 +26,7 @@ enum {
     SC_SLOT_BORROWED = 1 << 10, // an output whose memory the kernel supplies
     SC_SLOT_OBSERVES = 1 << 11, // an output that the statistic in input `of` is an average of
     SC_SLOT_ON_HOST = 1 << 12,  // lies in the host's memory, whichever device runs the kernel
+    SC_SLOT_IMAGE = 1 << 13,    // has its channels where the attribute `layout` says
 };
 
 // A slot of the forward operator, or its gradient.
@@ -50,6 +51,16 @@ typedef struct sc_call sc_call;
 typedef struct sc_grad sc_grad;
 
 #define SC_ANY_DTYPE SC_DTYPES
+
+// Where images have their channels: after the batch's axis, or last. It goes for any number of axes
+// of space.
+typedef enum {
+    SC_NO_LAYOUT,
+    SC_NCHW,
+    SC_NHWC,
+} sc_layout_kind;
+
+#define SC_ATTR_LAYOUT SC_ATTR_CHOICE("layout", "NCHW", "NHWC")
 
 typedef struct {
     sc_device_kind device;

@@ -79,7 +79,6 @@ sc_status sc_add_var(sc_program *program, sc_var var, const sc_tensor *type, sc_
         bare = (sc_tensor){.kind = type->kind,
                            .dtype = type->dtype,
                            .device = type->device,
-                           .layout = type->layout,
                            .shape = type->shape,
                            .lod = {type->lod.levels, {SC_ANY, SC_ANY}}};
     SC_TRY_IN(check_var(program, &var, &bare), "variable %s", var.name);

@@ -56,9 +56,6 @@ const char *sc_family_of(const sc_op_def *def);
 // Whether a job may name it as its optimizer.
 bool sc_is_optimizer(const sc_op_def *def);
 
-// By layout: the `axes` with which transpose turns images of the other layout into it.
-extern const int64_t sc_axes_to[][4];
-
 // The input slots of every operator that updates a parameter. Its state follows.
 enum {
     SC_UPDATE_PARAM,

@@ -23,13 +23,6 @@ typedef enum {
     SC_DEVICE_KINDS,
 } sc_device_kind;
 
-// The order of the axes of a batch of images.
-typedef enum {
-    SC_NO_LAYOUT,
-    SC_NCHW,
-    SC_NHWC,
-} sc_layout_kind;
-
 typedef enum {
     SC_DENSE,
     SC_SPARSE_ROWS, // some rows of a matrix that is otherwise zero
@@ -57,8 +50,7 @@ typedef struct {
     sc_tensor_kind kind;
     sc_dtype dtype;
     sc_device_kind device; // of its arrays; offsets are always in the host's memory
-    sc_layout_kind layout;
-    sc_shape shape; // for sparse rows and tables, of the rows at hand
+    sc_shape shape;        // for sparse rows and tables, of the rows at hand
     sc_lod lod;
     void *data;             // dense and sparse rows: the elements
     uint64_t *rows;         // sparse rows: which ones they are, none twice

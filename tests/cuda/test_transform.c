@@ -8,7 +8,7 @@ static void assert_same_values(fixture *f, const runner *found, const runner *ex
                                sc_var_id id, const char *what) {
     sc_tensor a = runner_fetch(found, f, id);
     sc_tensor b = runner_fetch(expected, f, id);
-    ck_assert(a.dtype == b.dtype && a.layout == b.layout && sc_shapes_agree(&a.shape, &b.shape));
+    ck_assert(a.dtype == b.dtype && sc_shapes_agree(&a.shape, &b.shape));
     assert_close(what, dense_values(f, &a, 0), dense_values(f, &b, 0), sc_elements(&b), 1e-5);
 }
 
@@ -82,20 +82,22 @@ START_TEST(a_kernel_gets_its_device_dtype_and_layout) {
     sc_op_def picky = sc_op_softmax;
     sc_kernel only = picky.kernels[_i % 3];
     only.layout = SC_NHWC;
+    picky.inputs[0].flags = picky.outputs[0].flags = SC_SLOT_IMAGE;
+    picky.attrs[sc_attr_count(picky.attrs)] = (sc_attr_def)SC_ATTR_LAYOUT;
     memset(picky.kernels, 0, sizeof picky.kernels);
     picky.kernels[0] = only;
     sc_tensor x = draw_tensor(&f, _i / 3 ? SC_F64 : SC_F32, SC_SHAPE(2, 3, 4, 5), -2, 2);
-    x.layout = SC_NCHW;
     sc_var_id out = build_picky(&picky, x, &program);
     runner_open(&r, &program, 0, IDS(out));
     runner_feed(&r, 1, x);
     ck_assert_ok(runner_run(&r));
 
-    // The input is converted once for both readers, and each result is converted back.
-    ck_assert_uint_eq(count_ops(&r.plan, 0, &sc_op_transpose), 3);
+    // The input is converted once for both readers. Each result is cast back, and their sum
+    // transposed back.
+    ck_assert_uint_eq(count_ops(&r.plan, 0, &sc_op_transpose), 2);
     ck_assert_uint_eq(count_ops(&r.plan, 0, &sc_op_cast), only.dtype == x.dtype ? 0 : 3);
     sc_tensor found = runner_fetch(&r, &f, out);
-    ck_assert(found.dtype == x.dtype && found.layout == SC_NCHW);
+    ck_assert(found.dtype == x.dtype);
     ck_assert(sc_shapes_agree(&found.shape, &x.shape));
     for (size_t i = 0; i < sc_elements(&x); i++) {
         double total = 0;
@@ -162,7 +164,7 @@ START_TEST(an_exchange_overlaps_the_operators_after_it) {
     sc_var_id twenty = SC_APPLY(&b, sc_op_add, {IDS(ten), IDS(ten)});
     sc_var_id out = SC_APPLY(&b, sc_op_sum, {IDS(result, ten, twenty)});
     ck_assert_ok(b.error);
-    ck_assert_ok(sc_transform(&program, SC_CUDA, (sc_args){0}, &plan));
+    ck_assert_ok(sc_transform(&program, SC_CUDA, (sc_args){0}, IDS(out), &plan));
     ck_assert_ok(sc_pool_create(1, &pool));
     runner lenders[COUNT] = {{.gpu = &gpus.devices[0]}, {.gpu = &gpus.devices[1]}};
     {

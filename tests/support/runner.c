@@ -22,14 +22,15 @@ sc_optimizer default_optimizer(const sc_op_def *def) {
 }
 
 // Scalars that steer optimizers stay on the host, as a trainer has them.
-static void plan_for_gpu(runner *r, const sc_program *program) {
+static void plan_for_gpu(runner *r, const sc_program *program, sc_args fetches) {
     FIXTURE(f, 0);
     sc_var_id *scalars = take(&f, program->vars.count, sizeof *scalars);
     for (sc_var_id id = 1; id < program->vars.count; id++)
         if (program->types.at[id].shape.rank == 0 && program->types.at[id].dtype != SC_F32)
             scalars[id] = id;
     sc_program_free(&r->plan);
-    ck_assert_ok(sc_transform(program, SC_CUDA, (sc_args){program->vars.count, scalars}, &r->plan));
+    ck_assert_ok(
+        sc_transform(program, SC_CUDA, (sc_args){program->vars.count, scalars}, fetches, &r->plan));
 }
 
 void runner_open(runner *r, const sc_program *program, size_t block, sc_args fetches) {
@@ -38,7 +39,7 @@ void runner_open(runner *r, const sc_program *program, size_t block, sc_args fet
     r->context.worker = r->engine.owner;
     sc_executor_destroy(&r->executor);
     if (r->gpu)
-        plan_for_gpu(r, program);
+        plan_for_gpu(r, program, fetches);
     ck_assert_ok(sc_executor_create(r->gpu ? &r->plan : program, block, fetches,
                                     r->gpu ? r->gpu : &r->engine.device, &r->executor));
 }

@@ -213,8 +213,9 @@ static sc_status make_plan(gpu_crew *c) {
     sc_var_id on_host[SC_MAX_TABLES];
     for (size_t t = 0; t < work->schema.tables; t++)
         on_host[t] = work->feeds.tables[t].lengths;
-    SC_TRY(sc_transform(program, SC_CUDA, (sc_args){work->schema.tables, on_host}, &c->plan));
     sc_args fetches = {2, (sc_var_id[]){work->score, work->loss}};
+    SC_TRY(
+        sc_transform(program, SC_CUDA, (sc_args){work->schema.tables, on_host}, fetches, &c->plan));
     return sc_lockstep_init(&c->plan, 0, fetches, work->config.gpus, &c->lockstep);
 }
 

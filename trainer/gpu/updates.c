@@ -12,7 +12,7 @@ sc_status sc_updates_init(const sc_holdings *holdings, const sc_worker *owner, s
                       .rows_feed = sc_find_var(program, SC_FEED_ROWS),
                       .norm_feed = sc_find_var(program, SC_FEED_SQUARED_NORM)};
     sc_args scalars = {3, (sc_var_id[]){u->step_feed, u->rows_feed, u->norm_feed}};
-    SC_TRY(sc_transform(program, SC_CUDA, scalars, &u->plan));
+    SC_TRY(sc_transform(program, SC_CUDA, scalars, (sc_args){0}, &u->plan));
     for (size_t b = 0; b < program->blocks.count; b++) {
         SC_TRY(SC_APPEND(u->blocks, (sc_lockstep){0}));
         SC_TRY(sc_lockstep_init(&u->plan, b, (sc_args){0}, holdings->gpus, &u->blocks.at[b]));

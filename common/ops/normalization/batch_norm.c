@@ -108,6 +108,7 @@ static sc_status describe(const sc_call *call, const sc_lane_run *lanes, const s
     *norm = (sc_norm){
         .rows = lanes->rows,
         .width = lanes->count * width_of(call),
+        .inner = 1,
         .eps = sc_attr_of(call, EPS)->number,
         .own_moments = sc_attr_of(call, TRAINING)->integer,
         .x = x,

@@ -3,15 +3,6 @@
 
 _Static_assert((int)SC_MAX_RANK <= (int)SC_MAX_AXES, "the kernel takes any tensor");
 
-const int64_t sc_axes_to[][4] = {[SC_NCHW] = {0, 3, 1, 2}, [SC_NHWC] = {0, 2, 3, 1}};
-
-static sc_layout_kind layout_after(sc_layout_kind before, const sc_attr *axes) {
-    sc_layout_kind other = before == SC_NCHW ? SC_NHWC : SC_NCHW;
-    bool converts = before && axes->count == SC_COUNT(sc_axes_to[other]) &&
-                    memcmp(axes->ints, sc_axes_to[other], sizeof sc_axes_to[other]) == 0;
-    return converts ? other : SC_NO_LAYOUT;
-}
-
 static sc_status infer(const sc_call *call) {
     const sc_tensor *x = sc_in(call, 0);
     const sc_attr *axes = sc_attr_of(call, 0);
@@ -23,7 +14,6 @@ static sc_status infer(const sc_call *call) {
                        sc_shape_text(&x->shape).text);
     sc_tensor *out = sc_out(call, 0);
     sc_type_like(out, x);
-    out->layout = layout_after(x->layout, axes);
     for (size_t i = 0; i < axes->count; i++)
         out->shape.dims[i] = x->shape.dims[axes->ints[i]];
     if (axes->count > 0 && axes->ints[0] != 0)
