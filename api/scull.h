@@ -89,6 +89,220 @@ scull_model_score_cells(const scull_model *model, const char *const *columns, si
 SCULL_API SCULL_MUST_USE scull_error *scull_model_key(const scull_model *model, const char *column,
                                                       const char *cell, uint64_t *key);
 
+// ---- Tensors
+
+typedef enum {
+    SCULL_FLOAT32,
+    SCULL_FLOAT64,
+    SCULL_INT32,
+    SCULL_INT64,
+    SCULL_UINT64,
+    SCULL_BOOLEAN, // a byte that is 0 or 1
+    SCULL_FLOAT16,
+    SCULL_BFLOAT16,
+} scull_dtype;
+
+typedef enum {
+    SCULL_DENSE,
+    SCULL_SPARSE_ROWS, // some rows of a matrix that is otherwise zero
+    SCULL_TABLE,       // a parameter with a row for every 64-bit key
+} scull_kind;
+
+enum { SCULL_ANY = -1 }; // a size that is known only at run time, such as the batch's
+
+// A view of someone else's memory, in row-major order. Without data, it is a variable's type.
+// Members that you do not set must be zero.
+typedef struct {
+    scull_dtype dtype;
+    size_t rank;      // at most 6
+    int64_t shape[8]; // for sparse rows, of those at hand
+    const void *data;
+    scull_kind kind;
+    const uint64_t *rows; // which the sparse rows are, none twice
+    // How rows form sequences, in at most 2 levels. At the last, sequence i of counts[level] is the
+    // rows from offsets[level][i] up to offsets[level][i + 1]. The level before groups sequences.
+    size_t levels;
+    int64_t counts[4];
+    const int64_t *offsets[4];
+    uint64_t reserved[4];
+} scull_tensor;
+
+// ---- Named arguments
+//
+// A function with an open set of settings takes a list of them, which ends with one that has no
+// name. NULL is an empty list. An argument that the function does not know is refused.
+
+// A variable of a program. It is the same in the program's clones and files. 0 is no variable.
+typedef uint32_t scull_var;
+
+typedef enum {
+    SCULL_ARG_BOOL,
+    SCULL_ARG_INT,
+    SCULL_ARG_NUMBER,
+    SCULL_ARG_TEXT,
+    SCULL_ARG_INTS,
+    SCULL_ARG_INPUT,
+    SCULL_ARG_OUTPUT,
+} scull_arg_type;
+
+typedef struct {
+    const char *name;
+    scull_arg_type type;
+    int64_t integer; // a boolean, an integer, a variable, or the length of a list
+    double number;
+    const void *pointer; // to text, to a list, or to the scull_var that an output is stored in
+} scull_arg;
+
+// clang-format off
+#define SCULL_BOOL(name, on) {name, SCULL_ARG_BOOL, (on) != 0, 0, NULL}
+#define SCULL_INT(name, value) {name, SCULL_ARG_INT, value, 0, NULL}
+#define SCULL_NUMBER(name, value) {name, SCULL_ARG_NUMBER, 0, value, NULL}
+#define SCULL_TEXT(name, text) {name, SCULL_ARG_TEXT, 0, 0, text}
+#define SCULL_INTS(name, list, length) {name, SCULL_ARG_INTS, length, 0, list}
+#define SCULL_INPUT(name, var) {name, SCULL_ARG_INPUT, var, 0, NULL}
+#define SCULL_OUTPUT(name, address) {name, SCULL_ARG_OUTPUT, 0, 0, address}
+#define SCULL_END {NULL, SCULL_ARG_BOOL, 0, 0, NULL}
+#define SCULL_ARGS(...) ((const scull_arg[]){__VA_ARGS__, SCULL_END}) // C++ needs a named array
+// clang-format on
+
+// ---- Programs
+//
+// The manual is docs/builder.md. A call that is refused leaves the program as it was. Any number of
+// threads may use a program while none changes it.
+
+typedef struct scull_program scull_program;
+
+// The registry of operators, as `scull ops --json` prints it.
+SCULL_API SCULL_MUST_USE scull_error *scull_operators(char **json);
+
+SCULL_API SCULL_MUST_USE scull_error *scull_program_create(scull_program **program);
+SCULL_API void scull_program_free(scull_program *program);
+
+typedef enum {
+    SCULL_TEMPORARY, // the output of an operator
+    SCULL_FEED,      // supplied for each run
+    SCULL_PARAMETER, // learnt from its gradient
+    SCULL_STATISTIC, // a running average, such as batch norm's
+    SCULL_STATE,     // an optimizer's memory
+} scull_role;
+
+// Adds a feed, a parameter or a statistic. The last two are *stored*: they start at zero, or as one
+// of these numbers says: "constant"; "uniform", between plus and minus it; "normal", with it as the
+// standard deviation. A table has the shape {SCULL_ANY, width}.
+SCULL_API SCULL_MUST_USE scull_error *scull_program_declare(scull_program *program, scull_role role,
+                                                            const char *name,
+                                                            const scull_tensor *type,
+                                                            const scull_arg *args, scull_var *var);
+
+// Appends an operator, given its inputs, attributes and outputs by name. A slot that takes a list
+// is named once for each entry. Outputs that you have no use for may be left out. Unless it is
+// given, `seed` differs from that of every operator before.
+SCULL_API SCULL_MUST_USE scull_error *scull_program_append(scull_program *program, const char *type,
+                                                           const scull_arg *args);
+
+// Appends the operators that compute the gradients of the sum of the elements of `loss`. None flows
+// through an input called "NoGrad". An input called "Feed" gets a gradient, as parameters do.
+SCULL_API SCULL_MUST_USE scull_error *
+scull_program_append_backward(scull_program *program, scull_var loss, const scull_arg *args);
+
+// Appends updates that descend the mean of the loss over its rows. `args` has the optimizer's
+// attributes, those of lr_schedule as in "schedule.warmup_steps", and "clip_norm". It updates each
+// parameter that has a gradient and no optimizer yet, or else the inputs called "Param". A "Grad"
+// after one of those takes the place of its gradient.
+SCULL_API SCULL_MUST_USE scull_error *
+scull_program_append_optimizer(scull_program *program, const char *type, const scull_arg *args);
+
+// Makes several calls one: ending without `keep` takes back the variables and operators that were
+// added since the matching beginning.
+SCULL_API SCULL_MUST_USE scull_error *scull_program_begin(scull_program *program);
+SCULL_API void scull_program_end(scull_program *program, int keep);
+
+// Variables are numbered from 1 to this.
+SCULL_API scull_var scull_program_var_count(const scull_program *program);
+
+// The variable of that name, or 0.
+SCULL_API scull_var scull_program_find(const scull_program *program, const char *name);
+
+typedef struct {
+    const char *name; // it lasts as long as the program
+    scull_role role;
+    scull_var gradient; // from scull_program_append_backward on this handle or its source, or 0
+    scull_tensor type;
+    uint64_t reserved[4];
+} scull_var_info;
+
+SCULL_API SCULL_MUST_USE scull_error *scull_program_describe(const scull_program *program,
+                                                             scull_var var, scull_var_info *info);
+
+// Names the output of an operator. A job looks for "score" and "loss".
+SCULL_API SCULL_MUST_USE scull_error *scull_program_rename(scull_program *program, scull_var var,
+                                                           const char *name);
+
+typedef enum {
+    SCULL_CLONE_WHOLE,
+    SCULL_CLONE_FOR_TEST, // the forward operators, out of training mode
+    SCULL_CLONE_STARTUP,  // a program that gives every stored variable its first value
+} scull_clone_kind;
+
+SCULL_API SCULL_MUST_USE scull_error *
+scull_program_clone(const scull_program *program, scull_clone_kind kind, scull_program **clone);
+
+typedef enum {
+    SCULL_PRINT_TEXT, // for people; a later release may change it
+    SCULL_PRINT_DOT,  // for Graphviz
+} scull_print_kind;
+
+SCULL_API SCULL_MUST_USE scull_error *scull_program_print(const scull_program *program,
+                                                          scull_print_kind kind, char **text);
+
+// The file holds no values of parameters. It appears whole, or not at all.
+SCULL_API SCULL_MUST_USE scull_error *scull_program_save(const scull_program *program,
+                                                         const char *path);
+SCULL_API SCULL_MUST_USE scull_error *scull_program_load(const char *path, scull_program **program);
+
+// ---- Executors
+//
+// An executor runs programs in this process, and holds the values of their stored variables, by
+// name. One thread at a time may use it. A tensor that it gives out is in the host's memory, and
+// lasts until the next call on it has returned.
+
+typedef struct scull_executor scull_executor;
+
+// Takes the integers "seed" (0) and "threads" (all cores), and the text "device": "cpu" (the
+// default), "cuda" or one GPU such as "cuda:1".
+SCULL_API SCULL_MUST_USE scull_error *scull_executor_create(const scull_arg *args,
+                                                            scull_executor **executor);
+SCULL_API void scull_executor_free(scull_executor *executor);
+
+typedef struct {
+    scull_var var;
+    scull_tensor value;
+} scull_binding;
+
+// Runs the program's updates, and whatever they and the fetches need. It fills in each fetch's
+// value. Updates come last, and not at all if an operator fails or a gradient is not finite.
+SCULL_API SCULL_MUST_USE scull_error *scull_executor_run(scull_executor *executor,
+                                                         const scull_program *program,
+                                                         const scull_binding *feeds,
+                                                         size_t feed_count, scull_binding *fetches,
+                                                         size_t fetch_count);
+
+// The value of a stored variable. A table comes as sparse rows, in the order of their keys.
+SCULL_API SCULL_MUST_USE scull_error *scull_executor_get(scull_executor *executor, const char *name,
+                                                         scull_tensor *value);
+
+// A table takes sparse rows, and keeps its other rows.
+SCULL_API SCULL_MUST_USE scull_error *scull_executor_set(scull_executor *executor, const char *name,
+                                                         const scull_tensor *value);
+
+// Writes all values, with the optimizers' state and steps, as a safetensors file.
+SCULL_API SCULL_MUST_USE scull_error *scull_executor_save(scull_executor *executor,
+                                                          const char *path);
+
+// Replaces all the values that start-up programs have made, or none. The file may have more.
+SCULL_API SCULL_MUST_USE scull_error *scull_executor_load(scull_executor *executor,
+                                                          const char *path);
+
 #ifdef __cplusplus
 }
 #endif

@@ -18,7 +18,7 @@ enum { CHECKSUM_OFFSET = sizeof(uint64_t) + sizeof opening - 1 };
 static const struct {
     const char *name;
     size_t bytes;
-} types[] = {{"U64", 8}, {"F32", 4}, {"BF16", 2}};
+} types[] = {{"U64", 8}, {"F32", 4}, {"BF16", 2}, {"F64", 8}};
 
 void sc_safetensors_close(sc_safetensors *tensors) {
     if (tensors->open)

@@ -10,7 +10,7 @@
 
 enum { SC_EXPORT_VERSION = 1 };
 
-typedef enum { SC_STORED_U64, SC_STORED_F32, SC_STORED_BF16 } sc_stored_type;
+typedef enum { SC_STORED_U64, SC_STORED_F32, SC_STORED_BF16, SC_STORED_F64 } sc_stored_type;
 
 // A zeroed one is closed.
 typedef struct {

@@ -5,10 +5,14 @@
 
 typedef struct {
     sc_builder builder;
+    bool again; // other parameters have their updates already
     sc_var_id step, rows, squared_norm;
 } optimize;
 
 static sc_var_id declare_scalar(optimize *pass, const char *name, sc_dtype dtype) {
+    sc_var_id known = pass->again ? sc_find_var(pass->builder.program, name) : 0;
+    if (known)
+        return known;
     return sc_declare(&pass->builder, (sc_var){name, SC_FEED}, (sc_tensor){.dtype = dtype});
 }
 
@@ -69,13 +73,15 @@ sc_status sc_append_optimize(sc_program *program, const sc_param_grads *grads,
                              const sc_optimizers *optimizers) {
     optimize pass = {.builder = {program, .phase = SC_OPTIMIZE}};
     size_t earlier_ops = sc_block_at(program, 0).count;
+    for (size_t i = 0; i < earlier_ops; i++)
+        pass.again |= program->blocks.at[0].at[i]->phase == SC_OPTIMIZE;
     pass.step = declare_scalar(&pass, SC_FEED_STEP, SC_I64);
     pass.rows = declare_scalar(&pass, SC_FEED_ROWS, SC_I64);
     if (optimizers->clip_norm > 0)
         pass.squared_norm = declare_scalar(&pass, SC_FEED_SQUARED_NORM, SC_F64);
     for (size_t i = 0; i < grads->count; i++)
         update_parameter(&pass, grads->at[i], optimizers);
-    for (size_t i = 0; i < earlier_ops; i++)
+    for (size_t i = 0; i < earlier_ops && !pass.again; i++)
         update_statistics(&pass, program->blocks.at[0].at[i]);
     return pass.builder.error;
 }
