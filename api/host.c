@@ -10,7 +10,6 @@ enum { MOST_TRAINERS = 4096 };
 
 void sc_host_free(sc_host *h) {
     sc_gpus_disconnect(&h->gpus);
-    sc_endpoint_destroy(&h->endpoint);
     sc_journal_close(&h->journal);
     sc_router_free(&h->router);
     for (size_t i = 0; i < h->copies.count; i++)
@@ -33,16 +32,12 @@ static sc_status start_monitoring(sc_host *h) {
     h->engine.device.timed = options->profile;
     if (options->profile || options->monitor.listen || keeps_journal(options))
         SC_TRY(sc_profile_start(h->engine.pool));
-    if (!options->monitor.listen)
-        return SC_OK;
-    SC_TRY(sc_endpoint_create(options->monitor.listen, options->monitor.patience, h->engine.pool,
-                              &h->endpoint));
-    h->router.pulse = sc_endpoint_pulse(h->endpoint);
     return SC_OK;
 }
 
 sc_status sc_host_init(sc_host *h, uint32_t pservers, uint32_t trainers) {
     const sc_job *job = &h->plan.job;
+    h->plan.given = h->options->given;
     h->plan.job.directory = h->options->job_dir;
     h->plan.ancestry.descent = (sc_descent){h->options->from, h->options->out, h->options->relearn};
     SC_TRY(sc_plan_job(h->options->job, h->options->overrides, &h->plan));

@@ -5,7 +5,6 @@
 #include "common/base/budget.h"
 #include "common/rpc/proxy.h"
 #include "common/rpc/router.h"
-#include "deploy/monitor/endpoint.h"
 #include "deploy/monitor/journal.h"
 #include "pserver/coordinator.h"
 #include "trainer/gpu/residence.h"
@@ -31,6 +30,7 @@ typedef struct {
     bool any_arithmetic;   // may resume a run that was begun with another
     sc_stop_request *stop; // may be NULL
     const char *job_dir;   // where the job's relative paths start, if not beside its file
+    sc_given given;
 } sc_train_options;
 
 // Starts zeroed but for its options, and must not move.
@@ -48,7 +48,6 @@ typedef struct {
     sc_run run;
     sc_router router;
     sc_journal journal;
-    sc_endpoint *endpoint;
 } sc_host;
 
 SC_MUST_USE sc_status sc_host_init(sc_host *host, uint32_t pservers, uint32_t trainers);

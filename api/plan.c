@@ -36,7 +36,8 @@ static sc_status derive_programs(sc_plan *plan) {
 sc_status sc_plan_job(const char *path, sc_names overrides, sc_plan *plan) {
     const char *written = NULL;
     plan->path = path;
-    SC_TRY(sc_job_load(path, overrides, &plan->job));
+    SC_TRY(plan->given.job.at ? sc_job_parse(path, plan->given.job, overrides, &plan->job)
+                              : sc_job_load(path, overrides, &plan->job));
     SC_TRY(sc_job_load_program(&plan->job, &plan->program));
     SC_TRY(sc_job_print(&plan->job, false, &plan->arena, &written));
     SC_TRY(sc_ancestry_open(&plan->ancestry));
@@ -69,12 +70,19 @@ static sc_status leave_out_learnt(sc_plan *plan) {
         plan->ancestry.descent.from, first, others ? " and all other files of data.train" : "");
 }
 
+static sc_status list_files(const sc_sources *sources, const sc_file_list *given,
+                            sc_file_list *list) {
+    if (!given)
+        SC_TRY_IN(sc_file_list_expand(sources, list), "%s", sources->where);
+    for (size_t i = 0; given && i < given->files.count; i++)
+        SC_TRY(SC_APPEND(list->files, given->files.at[i]));
+    return SC_OK;
+}
+
 static sc_status look_at_data(sc_plan *plan, sc_plan_needs needs) {
-    const sc_sources *train = &plan->job.data.train;
-    const sc_sources *valid = &plan->job.data.valid;
-    SC_TRY_IN(sc_file_list_expand(train, &plan->train_files), "%s", train->where);
+    SC_TRY(list_files(&plan->job.data.train, plan->given.train, &plan->train_files));
     if (needs.files)
-        SC_TRY_IN(sc_file_list_expand(valid, &plan->valid_files), "%s", valid->where);
+        SC_TRY(list_files(&plan->job.data.valid, plan->given.valid, &plan->valid_files));
     SC_TRY(check_pipes(plan, needs.shared));
     if (needs.fingerprints || plan->ancestry.warm)
         SC_TRY(leave_out_learnt(plan));

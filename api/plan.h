@@ -6,10 +6,17 @@
 #include "common/graph/serialize.h"
 #include "common/job/files.h"
 
-// A zeroed plan is empty; its job's directory and its ancestry's descent may be set. Once made it
-// is read-only, and must not move.
+// What a host program gives in place of files. A zeroed one has nothing.
+typedef struct {
+    sc_text job;                       // which the job file's path then only names
+    const sc_file_list *train, *valid; // for what the job's keys name; either may be NULL
+} sc_given;
+
+// A zeroed plan is empty; what is given, its job's directory and its ancestry's descent may be set.
+// Once made it is read-only, and must not move.
 typedef struct {
     const char *path;
+    sc_given given;
     sc_job job;
     sc_job_program program; // the job's own, if it has one
     sc_arena arena;

@@ -34,8 +34,9 @@ typedef struct scull_error scull_error;
 
 // As the command's exit statuses. A later release may add others.
 typedef enum {
-    SCULL_FAILED = 1,  // the machine has let us down; a retry may succeed
-    SCULL_INVALID = 2, // an argument, a file or a row is wrong; a retry cannot help
+    SCULL_FAILED = 1,    // the machine has let us down; a retry may succeed
+    SCULL_INVALID = 2,   // an argument, a file or a row is wrong; a retry cannot help
+    SCULL_STOPPED = 130, // as the caller has asked
 } scull_code;
 
 SCULL_API scull_code scull_error_code(const scull_error *error);
@@ -44,6 +45,130 @@ SCULL_API scull_code scull_error_code(const scull_error *error);
 SCULL_API const char *scull_error_message(const scull_error *error);
 
 SCULL_API void scull_error_free(scull_error *error);
+
+// ---- Tables of rows, from Apache Arrow
+//
+// Arrow's specification fixes these structs and their guards, so any header may declare them first.
+// A function that is given a stream takes it: it releases the stream, whatever the outcome. The
+// stream's columns stand for those of a CSV file; docs/python.md says how.
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format;
+    const char *name;
+    const char *metadata;
+    int64_t flags;
+    int64_t n_children;
+    struct ArrowSchema **children;
+    struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length;
+    int64_t null_count;
+    int64_t offset;
+    int64_t n_buffers;
+    int64_t n_children;
+    const void **buffers;
+    struct ArrowArray **children;
+    struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+
+#endif
+
+// ---- Training
+//
+// A job is for one thread at a time, but for scull_job_stop. Jobs may train at once.
+
+typedef struct scull_job scull_job;
+
+// Reads a job file. Its keys are checked when the job is used. On failure, *job is NULL.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_load(const char *path, scull_job **job);
+
+// The same from YAML or JSON, whose paths are relative to the working directory.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_parse(const char *text, scull_job **job);
+
+SCULL_API void scull_job_free(scull_job *job);
+
+// Overrides a key with a value in YAML, as `--set KEY=VALUE` does.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_set(scull_job *job, const char *key,
+                                                    const char *value);
+
+// Sets an option of `scull train`, by its name without dashes: "out", "from", "threads" or
+// "device", or one of "relearn", "preload" and "tf32" to "true" or "false". Without "out", nothing
+// is saved.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_set_option(scull_job *job, const char *name,
+                                                           const char *value);
+
+typedef enum { SCULL_TRAIN, SCULL_VALID } scull_rows;
+
+// Parses a stream's rows now, by the job's keys as they stand, and keeps them in memory. Streams
+// take the place of the files that data.train or data.valid names, each as one file. `name` is for
+// messages.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_add_arrow(scull_job *job, scull_rows rows,
+                                                          const char *name,
+                                                          struct ArrowArrayStream *stream);
+
+// Writes the same to a file, which jobs with the same features and labels can read as their data.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_convert_arrow(scull_job *job, const char *name,
+                                                              struct ArrowArrayStream *stream,
+                                                              const char *path, uint64_t *rows);
+
+// The name lasts until it returns.
+typedef void (*scull_name_callback)(void *context, const char *name);
+
+// Names each column that the job wants of a stream.
+SCULL_API SCULL_MUST_USE scull_error *
+scull_job_columns(const scull_job *job, scull_name_callback callback, void *context);
+
+// Names the files that the job's keys stand for, in order, but for pipes and a command's.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_files(const scull_job *job, scull_rows rows,
+                                                      scull_name_callback callback, void *context);
+
+// A later release may add others.
+typedef enum {
+    SCULL_EVENT_INFO,     // a line of the log
+    SCULL_EVENT_WARNING,  // another
+    SCULL_EVENT_PROGRESS, // a few times a second: JSON with epoch, steps, rows, ids, seconds,
+                          // fraction_done, and the epoch's metrics so far as train
+    SCULL_EVENT_REPORT,   // after an epoch or a validation: JSON with epoch, steps, train and valid
+} scull_event;
+
+// Any of the job's threads may call it, but one at a time. The text lasts until it returns.
+typedef void (*scull_event_callback)(void *context, scull_event event, const char *text);
+
+// Trains in this process, resumes, or finds that the job is done. *summary gets the JSON that
+// `scull train --json` prints. `callback` may be NULL.
+SCULL_API SCULL_MUST_USE scull_error *scull_job_train(scull_job *job, scull_event_callback callback,
+                                                      void *context, char **summary);
+
+// Makes the call that trains or parses a stream, or else the next such call, end soon with
+// SCULL_STOPPED. Training saves first, as the command does on SIGINT, and the same call resumes it.
+// Any thread may call this, and so may a signal's handler.
+SCULL_API void scull_job_stop(scull_job *job);
 
 // ---- Trained models
 //
@@ -84,10 +209,47 @@ SCULL_API SCULL_MUST_USE scull_error *
 scull_model_score_cells(const scull_model *model, const char *const *columns, size_t column_count,
                         const char *const *cells, size_t rows, float *scores);
 
+// Gets the scores of the next so many rows, which last until it returns. Anything but 0 ends the
+// scoring with SCULL_STOPPED. It must not update the model.
+typedef int (*scull_score_callback)(void *context, const float *scores, size_t rows);
+
+// Scores a stream's rows, for a model that was trained on streams or on CSV. `name` is for
+// messages. A bad row fails the call.
+SCULL_API SCULL_MUST_USE scull_error *
+scull_model_score_arrow(const scull_model *model, const char *name, struct ArrowArrayStream *stream,
+                        scull_score_callback callback, void *context);
+
+// The same for a file, a folder or a glob, in the job's format.
+SCULL_API SCULL_MUST_USE scull_error *scull_model_score_files(const scull_model *model,
+                                                              const char *pattern,
+                                                              scull_score_callback callback,
+                                                              void *context);
+
 // The key under which an export has the row of a cell, if it has one. For a column of lists, give
 // one of a list's ids.
 SCULL_API SCULL_MUST_USE scull_error *scull_model_key(const scull_model *model, const char *column,
                                                       const char *cell, uint64_t *key);
+
+// Stores JSON that names what the functions below can read, and the columns that a row needs:
+//   {"columns": ["user", "price"], "parameters": {"output.bias": [1], ...},
+//    "tables": {"embedding": {"width": 9, "dim": 8, "columns": ["user"]}}}
+// A parameter has its shape. Of a table's row, the first `dim` values are the embedding.
+SCULL_API SCULL_MUST_USE scull_error *scull_model_describe(const scull_model *model, char **json);
+
+// Copies a dense parameter, which must have `count` values.
+SCULL_API SCULL_MUST_USE scull_error *
+scull_model_parameter(const scull_model *model, const char *name, size_t count, float *values);
+
+// Writes the first `most` keys of a table. *count gets how many it has, which may be more.
+SCULL_API SCULL_MUST_USE scull_error *scull_model_table_keys(const scull_model *model,
+                                                             const char *table, size_t most,
+                                                             uint64_t *keys, size_t *count);
+
+// Writes the row of each key, or zeros where it has none. `width` must be the table's.
+SCULL_API SCULL_MUST_USE scull_error *scull_model_table_rows(const scull_model *model,
+                                                             const char *table,
+                                                             const uint64_t *keys, size_t count,
+                                                             size_t width, float *rows);
 
 // ---- Tensors
 

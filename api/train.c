@@ -3,12 +3,26 @@
 #include <inttypes.h>
 
 #include "common/base/hash.h"
+#include "deploy/monitor/endpoint.h"
 
 static const double withdrawal_seconds = 2;
 
+// It is not the host's, so that the library links no web server.
+static sc_status open_endpoint(sc_host *h, sc_endpoint **endpoint) {
+    const sc_train_options *options = h->options;
+    if (!options->monitor.listen)
+        return SC_OK;
+    SC_TRY(sc_endpoint_create(options->monitor.listen, options->monitor.patience, h->engine.pool,
+                              endpoint));
+    h->router.pulse = sc_endpoint_pulse(*endpoint);
+    return SC_OK;
+}
+
 sc_status sc_train_embedded(const sc_train_options *options, uint32_t pservers, uint32_t trainers) {
     SC_DEFER(sc_host_free) sc_host h = {options};
+    SC_DEFER(sc_endpoint_destroy) sc_endpoint *endpoint = NULL;
     SC_TRY(sc_host_init(&h, pservers, trainers));
+    SC_TRY(open_endpoint(&h, &endpoint));
     SC_TRY(sc_host_add_all(&h));
     return sc_router_run(&h.router);
 }
@@ -16,7 +30,7 @@ sc_status sc_train_embedded(const sc_train_options *options, uint32_t pservers, 
 // Spares the others their wait for a trainer that cannot start, if pserver 0 is up.
 static bool withdraw(sc_host *h, sc_network_config config, sc_status error) {
     config.timeout = SC_MIN(config.timeout, withdrawal_seconds);
-    SC_DEFER(sc_status_free) sc_status offline = sc_network_create(&config, &h->router.network);
+    SC_DEFER(sc_status_free) sc_status offline = sc_router_connect(&h->router, &config);
     return !offline && sc_network_withdraw(h->router.network, error);
 }
 
@@ -43,7 +57,9 @@ static sc_status plan_discovery(sc_host *h, const sc_daemon_options *daemon,
 sc_status sc_train_as_daemon(const sc_train_options *options, const sc_daemon_options *daemon,
                              bool *passed_on) {
     SC_DEFER(sc_host_free) sc_host h = {options};
+    SC_DEFER(sc_endpoint_destroy) sc_endpoint *endpoint = NULL;
     SC_TRY(sc_host_init(&h, (uint32_t)daemon->pservers.count, daemon->trainers));
+    SC_TRY(open_endpoint(&h, &endpoint));
     if (daemon->self.role == SCULL__ROLE__TRAINER && daemon->self.rank >= h.cluster.ranks)
         return sc_fail(SC_INVALID, "--rank: found %u; a trainer's must be below train.lanes, %u",
                        daemon->self.rank, h.cluster.ranks);
@@ -64,7 +80,7 @@ sc_status sc_train_as_daemon(const sc_train_options *options, const sc_daemon_op
         *passed_on = daemon->self.role == SCULL__ROLE__TRAINER && withdraw(&h, config, unfit);
         return unfit;
     }
-    SC_TRY(sc_network_create(&config, &h.router.network));
+    SC_TRY(sc_router_connect(&h.router, &config));
     if (daemon->listening)
         daemon->listening(sc_network_port(h.router.network));
     sc_status outcome = sc_router_run(&h.router);

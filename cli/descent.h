@@ -6,9 +6,7 @@
 #include "api/ancestry.h"
 
 void sc_print_warm_start(const Scull__WarmStart *warm);
-void sc_log_warm_start(const Scull__WarmStart *warm);
 void sc_print_lineage(sc_lineage lineage);
 
-// These return NULL when memory runs out.
-json_t *sc_warm_start_json(const Scull__WarmStart *warm);
+// NULL when memory runs out.
 json_t *sc_lineage_json(sc_lineage lineage);

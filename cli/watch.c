@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/descent.h"
 #include "cli/profile.h"
 #include "cli/results.h"
 #include "common/base/log.h"
@@ -51,29 +50,8 @@ static void on_progress(void *context, const Scull__Progress *progress, double s
     }
 }
 
-static void log_metrics(const sc_report *report, const char *set, const Scull__Metrics *metrics) {
-    for (size_t l = 0; metrics && l <= metrics->n_other_labels; l++)
-        sc_log(SC_INFO, "epoch %" PRIu64 ", step %" PRIu64 ": %s %s", report->epoch, report->steps,
-               set, sc_metrics_text(sc_label_metrics(metrics, l)).text);
-}
-
-static void on_report(void *context, const sc_report *report) {
-    log_metrics(report, "train", report->train);
-    log_metrics(report, "valid", report->valid);
-}
-
-static void on_inherit(void *context, const Scull__WarmStart *warm) {
-    sc_log_warm_start(warm);
-}
-
 static sc_status on_finish(void *context, const sc_result *result) {
     const sc_watch *watch = context;
-    if (!result->fresh)
-        sc_log(SC_INFO,
-               "the job is already done in %s; to run it again, give another --out or --no-save",
-               watch->out);
-    sc_warn_of_one_class("data.train", result->summary->train);
-    sc_warn_of_one_class("data.valid", result->summary->valid);
     if (watch->quiet)
         return SC_OK;
     const Scull__Profile *profile = watch->profile ? result->profile : NULL;
@@ -89,5 +67,6 @@ static sc_status on_finish(void *context, const sc_result *result) {
 }
 
 sc_observer sc_watch_observer(sc_watch *watch) {
-    return (sc_observer){watch, on_progress, on_report, on_finish, on_inherit};
+    watch->observer = (sc_observer){watch, on_progress, .finish = on_finish};
+    return sc_narrator(watch->out, &watch->observer);
 }

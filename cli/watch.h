@@ -8,6 +8,7 @@ typedef struct {
     bool quiet; // someone else prints the summary
     const char *out;
     double last_line; // in seconds into the job
+    sc_observer observer;
 } sc_watch;
 
 // On a terminal it draws a bar, and elsewhere writes a line now and then.

@@ -3,9 +3,11 @@
 
 #include "api/public/boundary.h"
 #include "common/base/log.h"
+#include "common/base/signals.h"
 #include "common/base/version.h"
 
 _Static_assert((int)SCULL_FAILED == SC_FAILED && (int)SCULL_INVALID == SC_INVALID, "one code");
+_Static_assert(SCULL_STOPPED == SC_STOPPED + SIGINT, "one code");
 
 // The log is this library's own, as all but the public symbols are hidden.
 __attribute__((constructor)) static void silence_log(void) {

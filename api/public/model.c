@@ -1,5 +1,6 @@
 // The public functions of trained models.
 #include "api/public/boundary.h"
+#include "api/serving/bulk.h"
 #include "api/serving/served.h"
 
 static sc_served *served_of(const scull_model *model) {
@@ -90,6 +91,33 @@ scull_error *scull_model_score_cells(const scull_model *model, const char *const
     IN_C_LOCALE;
     return error_of(
         score_cells(served_of(model), (sc_names){column_count, columns}, cells, rows, scores));
+}
+
+scull_error *scull_model_score_arrow(const scull_model *model, const char *name,
+                                     struct ArrowArrayStream *stream, scull_score_callback callback,
+                                     void *context) {
+    REQUIRE(stream);
+    SC_DEFER(sc_arrow_release) struct ArrowArrayStream taken = sc_arrow_take(stream);
+    REQUIRE(model);
+    REQUIRE(name);
+    REQUIRE(callback);
+    IN_C_LOCALE;
+    SC_DEFER(sc_model_visit_end) sc_model_visit visit = sc_model_visit_begin(served_of(model));
+    return error_of(
+        sc_model_visit_find_clerk(&visit)
+            ?: sc_score_stream(visit.clerk, name, &taken, (sc_score_taker){callback, context}));
+}
+
+scull_error *scull_model_score_files(const scull_model *model, const char *pattern,
+                                     scull_score_callback callback, void *context) {
+    REQUIRE(model);
+    REQUIRE(pattern);
+    REQUIRE(callback);
+    IN_C_LOCALE;
+    SC_DEFER(sc_model_visit_end) sc_model_visit visit = sc_model_visit_begin(served_of(model));
+    return error_of(
+        sc_model_visit_find_clerk(&visit)
+            ?: sc_score_files(visit.clerk, pattern, (sc_score_taker){callback, context}));
 }
 
 scull_error *scull_model_key(const scull_model *model, const char *column, const char *cell,

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { BATCH_ROWS = 256 }; // as in a lane, whose values stay in the cache
-
 sc_status sc_clerk_create(const sc_edition *edition, sc_clerk **created) {
     SC_TRY(SC_NEW(*created, 1));
     sc_clerk *clerk = *created;
@@ -60,36 +58,41 @@ static sc_status feed(sc_clerk *clerk) {
     return sc_feed_rows(&edition->schema, &edition->feeds, &clerk->feeds, clerk->executor);
 }
 
-static sc_status score_batch(sc_clerk *clerk, const sc_lane_text *text, size_t width,
-                             float *scores) {
+sc_status sc_clerk_score_batch(sc_clerk *clerk, const float **scores, size_t *finite) {
     static const sc_remote remote = {serve_prefetch, serve_recv};
     const sc_worker *worker = sc_pool_owner(clerk->pool);
-    SC_TRY(sc_parse_lane(clerk->parser, text, worker, &clerk->batch));
+    size_t width = sc_job_score_count(&clerk->edition->network.job);
     if (clerk->batch.bad.count > 0)
         return sc_fail(SC_INVALID, "%s", clerk->batch.bad.at[0].message);
     SC_TRY(feed(clerk));
     sc_run_context run = {worker, .remote = &remote, .lane = clerk};
     SC_TRY(sc_executor_run(clerk->executor, &run, &clerk->workspace));
     const sc_tensor *found = sc_executor_fetch(clerk->executor, clerk->edition->score);
-    if (sc_height(found) != text->count || sc_width(found) != width)
+    if (sc_height(found) != clerk->batch.rows || sc_width(found) != width)
         return sc_fail(SC_INVALID, "a model must give each row %zu score%s", width,
                        width == 1 ? "" : "s");
-    memcpy(scores, found->data, sc_data_bytes(found));
-    for (size_t i = 0; i < text->count * width; i++)
-        if (!isfinite(scores[i]))
-            return sc_fail(SC_INVALID,
-                           "%s:%" PRIu64 ": the score is not finite; is a number far too large?",
-                           text->layouts->path, text->rows[i / width].line);
+    *scores = found->data;
+    size_t i = 0;
+    while (i < clerk->batch.rows * width && isfinite((*scores)[i]))
+        i++;
+    *finite = i / width;
     return SC_OK;
 }
 
 sc_status sc_clerk_score(sc_clerk *clerk, float *scores) {
     const sc_request *request = &clerk->request;
     size_t width = sc_job_score_count(&clerk->edition->network.job);
-    for (size_t first = 0; first < request->rows.count; first += BATCH_ROWS) {
-        sc_lane_text text = {SC_MIN(request->rows.count - first, BATCH_ROWS),
+    for (size_t first = 0; first < request->rows.count; first += SC_CLERK_ROWS) {
+        sc_lane_text text = {SC_MIN(request->rows.count - first, SC_CLERK_ROWS),
                              request->rows.at + first, &request->layout};
-        SC_TRY(score_batch(clerk, &text, width, scores + first * width));
+        const float *found = NULL;
+        size_t finite = 0;
+        SC_TRY(sc_parse_lane(clerk->parser, &text, sc_pool_owner(clerk->pool), &clerk->batch));
+        SC_TRY(sc_clerk_score_batch(clerk, &found, &finite));
+        if (finite < text.count)
+            return sc_fail(SC_INVALID, "%s:%" PRIu64 ": " SC_NOT_FINITE, request->layout.path,
+                           text.rows[finite].line);
+        memcpy(scores + first * width, found, text.count * width * sizeof *scores);
     }
     return SC_OK;
 }

@@ -6,6 +6,10 @@
 #include "api/serving/request.h"
 #include "trainer/data/parser.h"
 
+enum { SC_CLERK_ROWS = 256 }; // at a time, as in a lane, whose values stay in the cache
+
+#define SC_NOT_FINITE "the score is not finite; is a number far too large?"
+
 typedef struct sc_clerk {
     struct sc_clerk *next; // among the idle ones
     const sc_edition *edition;
@@ -27,3 +31,7 @@ void sc_clerk_destroy(sc_clerk **clerk);
 
 // Writes the scores of the request's rows. A bad row is an error.
 SC_MUST_USE sc_status sc_clerk_score(sc_clerk *clerk, float *scores);
+
+// Scores the batch that the caller has filled, and counts the rows before the first whose score is
+// not finite. The scores last until the next call.
+SC_MUST_USE sc_status sc_clerk_score_batch(sc_clerk *clerk, const float **scores, size_t *finite);

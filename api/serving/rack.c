@@ -185,3 +185,20 @@ void sc_racked_look_up(const sc_racked_table *table, const uint64_t *keys, size_
         look_up_burst(table, keys + first, SC_MIN(count - first, BURST),
                       values + first * table->form.width);
 }
+
+size_t sc_racked_keys(const sc_racked_table *table, size_t most, uint64_t *keys) {
+    size_t row_bytes = sc_row_bytes(&table->form);
+    size_t count = 0;
+    for (size_t s = 0; s < SC_RACKS; s++) {
+        const sc_rack *top = table->racks[s];
+        for (const sc_rack *rack = top; rack; rack = rack->below)
+            for (size_t i = 0; i < rack->count; i++) {
+                const void *row = row_at(rack, i, row_bytes);
+                if (!row || (rack != top && find_row(top, rack->keys[i], row_bytes) != row))
+                    continue;
+                if (count++ < most)
+                    keys[count - 1] = rack->keys[i];
+            }
+    }
+    return count;
+}

@@ -42,3 +42,6 @@ void sc_racked_table_free(sc_racked_table *table);
 // Writes each key's row as float32, or zeros if it has none.
 void sc_racked_look_up(const sc_racked_table *table, const uint64_t *keys, size_t count,
                        float *values);
+
+// Counts the keys that have a row, and writes the first `most` of them.
+size_t sc_racked_keys(const sc_racked_table *table, size_t most, uint64_t *keys);

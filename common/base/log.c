@@ -6,12 +6,25 @@
 #include <unistd.h>
 
 #include "common/base/encoding.h"
+#include "common/base/listener.h"
 
 enum { LONGEST_TEXT = 4096 };
 
 const char *const sc_log_level_names[SC_LOG_LEVELS] = {"debug", "info", "warning", "error"};
 
 static sc_log_style style = {SC_INFO, .source = {"scull"}};
+
+static _Thread_local const sc_listener *listening;
+
+const sc_listener *sc_listener_in_use(void) {
+    return listening;
+}
+
+const sc_listener *sc_listen(const sc_listener *listener) {
+    const sc_listener *before = listening;
+    listening = listener;
+    return before;
+}
 
 sc_log_style *sc_log_style_in_use(void) {
     return &style;
@@ -49,14 +62,16 @@ static void write_json(sc_log_level level, sc_text text) {
 }
 
 void sc_log(sc_log_level level, const char *format, ...) {
-    if (level < style.least)
+    if (level < (listening ? SC_INFO : style.least))
         return;
     char text[LONGEST_TEXT];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (style.json)
+    if (listening)
+        listening->hear(listening->context, level, text);
+    else if (style.json)
         write_json(level, sc_text_of(text));
     else
         fprintf(stderr, "%sscull: %s%s\n", sc_log_has_audience() ? "\r\033[K" : "",

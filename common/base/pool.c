@@ -1,6 +1,7 @@
 #include "common/base/pool.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -8,6 +9,7 @@
 #include <stdint.h>
 
 #include "common/base/clock.h"
+#include "common/base/listener.h"
 #include "common/base/memory.h"
 #include "common/base/signals.h"
 
@@ -55,6 +57,8 @@ struct sc_pool {
     loop *open; // newest first
     int sleepers;
     int started;
+    const sc_listener *listener; // the creator's, as is the next
+    locale_t locale;
     atomic_bool stopping, sharing;
     _Alignas(SC_CACHE_LINE) atomic_uint announcements; // bumped when there is something to see
     member *members;
@@ -148,6 +152,8 @@ static void await_announcement(sc_pool *pool, unsigned seen) {
 
 static void *run_worker(void *argument) {
     const sc_worker *worker = argument;
+    sc_listen(worker->pool->listener);
+    uselocale(worker->pool->locale);
     for (;;) {
         unsigned seen = atomic_load(&worker->pool->announcements);
         if (atomic_load(&worker->pool->stopping))
@@ -267,6 +273,8 @@ static sc_status start_threads(sc_pool *pool, int threads) {
 sc_status sc_pool_create(int threads, sc_pool **created) {
     SC_TRY(SC_NEW(*created, 1));
     sc_pool *pool = *created;
+    pool->listener = sc_listener_in_use();
+    pool->locale = uselocale((locale_t)0);
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->wake, NULL);
     SC_TRY(SC_NEW(pool->members, threads));

@@ -1,6 +1,7 @@
 #include "common/exec/gpus.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,15 +46,29 @@ sc_phrase sc_device_text(const sc_gpu_choice *choice) {
     return phrase;
 }
 
+// Whether this code is in libscull.so, and not in the command. If so, it gives the library's path.
+static bool is_in_library(sc_path *path) {
+    static const char anchor = 0;
+    Dl_info info;
+    const struct link_map *object = NULL;
+    return dladdr1(&anchor, &info, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0] &&
+           realpath(object->l_name, path->text);
+}
+
 static sc_status find_module(sc_path *path) {
     const char *named = getenv("SCULL_CUDA_MODULE");
     if (named && named[0])
         return sc_path_print(path, "%s%s", strchr(named, '/') ? "" : "./", named);
-    sc_path command;
-    SC_TRY_IN(sc_own_program(&command), "cannot find the CUDA module; set SCULL_CUDA_MODULE");
-    for (int up = 0; up < 2 && strrchr(command.text, '/'); up++)
-        *strrchr(command.text, '/') = 0;
-    return sc_path_print(path, "%s/lib/libscull-cuda.so", command.text);
+    sc_path own;
+    bool in_library = is_in_library(&own);
+    if (!in_library)
+        SC_TRY_IN(sc_own_program(&own), "cannot find the CUDA module; set SCULL_CUDA_MODULE");
+    for (int up = 0; up < 2 && strrchr(own.text, '/'); up++)
+        *strrchr(own.text, '/') = 0;
+    SC_TRY(sc_path_print(path, "%s/libscull-cuda.so", own.text));
+    if (in_library && sc_exists(path->text)) // the library is in a folder like lib/x86_64-linux-gnu
+        return SC_OK;
+    return sc_path_print(path, "%s/lib/libscull-cuda.so", own.text);
 }
 
 // The module stays loaded, since CUDA's libraries keep threads of their own.

@@ -236,6 +236,9 @@ static sc_status add_for_command(const char *name, const lister *l) {
 
 // `base` is NULL for the working directory.
 static sc_status add_name(const char *base, const char *name, const lister *l) {
+    if (strncmp(name, SC_STREAMED, strlen(SC_STREAMED)) == 0)
+        return sc_fail(SC_INVALID, "these rows came from a table in memory; give it again, or "
+                                   "name files in its place");
     sc_path path;
     SC_TRY(resolve(base, name, &path));
     if (l->command) {

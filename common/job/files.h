@@ -14,6 +14,9 @@ typedef struct {
     const sc_stop_request *stop; // that ends a wait for either; may be NULL
 } sc_data_file;
 
+// What a job's keys start with where a host program's streams have stood for files.
+#define SC_STREAMED "arrow://"
+
 // A zeroed list is empty.
 typedef struct {
     sc_arena arena;

@@ -8,7 +8,6 @@
 #include "common/job/sections.h"
 
 enum {
-    LONGEST_FILE = 4 << 20,
     MAX_BATCH = 1 << 24,
     MAX_LANES = 1 << 16,
     MAX_WINDOW = 1 << 28,
@@ -200,6 +199,6 @@ sc_status sc_job_parse(const char *path, sc_text text, sc_names overrides, sc_jo
 
 sc_status sc_job_load(const char *path, sc_names overrides, sc_job *job) {
     SC_DEFER(sc_free) sc_bytes text = {0};
-    SC_TRY_IN(sc_read_text_file(path, LONGEST_FILE, &text), "cannot read the job file");
+    SC_TRY_IN(sc_read_text_file(path, SC_LONGEST_JOB, &text), "cannot read the job file");
     return sc_job_parse(path, (sc_text){text.at, text.count}, overrides, job);
 }

@@ -12,7 +12,7 @@
 #include "common/passes/optimize.h"
 #include "kernels/cpu/cpu.h"
 
-enum { SC_MAX_COLUMNS = 1 << 16, SC_MAX_CLASSES = 1 << 13 };
+enum { SC_MAX_COLUMNS = 1 << 16, SC_MAX_CLASSES = 1 << 13, SC_LONGEST_JOB = 4 << 20 };
 
 typedef struct {
     size_t count;

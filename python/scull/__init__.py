@@ -3,8 +3,10 @@
 from scull import _native, initializers, layers, nets, optimizers, regularizers
 from scull._native import Error, InvalidError
 from scull.executor import Executor
+from scull.model import Model, load
 from scull.program import Program, Variable, append_backward
 from scull.tensors import Sequences, SparseRows
+from scull.training import train
 
 __version__ = _native.version
 
@@ -12,6 +14,7 @@ __all__ = [
     "Error",
     "Executor",
     "InvalidError",
+    "Model",
     "Program",
     "Sequences",
     "SparseRows",
@@ -19,7 +22,9 @@ __all__ = [
     "append_backward",
     "initializers",
     "layers",
+    "load",
     "nets",
     "optimizers",
     "regularizers",
+    "train",
 ]

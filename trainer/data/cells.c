@@ -12,7 +12,7 @@ static bool is_among(sc_text canonical, const sc_texts *texts) {
     return false;
 }
 
-static bool is_missing(const sc_schema *schema, sc_text canonical) {
+bool sc_is_missing(const sc_schema *schema, sc_text canonical) {
     return canonical.length == 0 || is_among(canonical, &schema->missing);
 }
 
@@ -32,7 +32,7 @@ static sc_status parse_binary(const sc_schema *schema, size_t which, sc_text cel
     sc_text canonical = sc_canonical_id(cell);
     if (job->data.positive.count > 0) {
         *label = is_among(canonical, &schema->positive);
-        bool absent = *label == 0 && is_missing(schema, canonical);
+        bool absent = *label == 0 && sc_is_missing(schema, canonical);
         return absent ? bad_cell(sc_label_column(schema, which), cell, "a label") : SC_OK;
     }
     for (size_t i = 0; i < SC_COUNT(words); i++) {
@@ -94,7 +94,7 @@ sc_status sc_parse_key(const sc_schema *schema, const sc_feature *feature, sc_te
                        uint64_t *key) {
     cell = sc_text_trim(cell);
     sc_text canonical = sc_canonical_id(cell);
-    canonical.length = is_missing(schema, canonical) ? 0 : canonical.length;
+    canonical.length = sc_is_missing(schema, canonical) ? 0 : canonical.length;
     if (!feature->bucket || canonical.length == 0) {
         *key = sc_key(canonical, feature->seed);
         return SC_OK;
@@ -109,7 +109,7 @@ sc_status sc_parse_value(const sc_schema *schema, const sc_feature *feature, sc_
                          float *value) {
     cell = sc_text_trim(cell);
     double number = 0;
-    if (!is_missing(schema, sc_canonical_id(cell)))
+    if (!sc_is_missing(schema, sc_canonical_id(cell)))
         SC_TRY(parse_number(feature, cell, &number));
     if (feature->log1p)
         number = sc_signed_log1p(number);
@@ -121,12 +121,12 @@ sc_status sc_parse_list(const sc_schema *schema, const sc_feature *feature, sc_t
                         char *space, size_t room, uint64_t *keys, size_t *count) {
     *count = 0;
     cell = sc_text_trim(cell);
-    if (is_missing(schema, sc_canonical_id(cell)))
+    if (sc_is_missing(schema, sc_canonical_id(cell)))
         return SC_OK;
     sc_list list = sc_list_of(cell, feature->group->separator, space);
     for (sc_text item; *count < room && sc_list_next(&list, &item);) {
         sc_text id = sc_canonical_id(item);
-        if (!is_missing(schema, id))
+        if (!sc_is_missing(schema, id))
             keys[(*count)++] = sc_key(id, feature->seed);
     }
     if (list.abridged)
@@ -147,7 +147,7 @@ sc_status sc_parse_vector(const sc_schema *schema, const sc_feature *feature, sc
                           char *space, float *values) {
     size_t width = (size_t)feature->group->width;
     cell = sc_text_trim(cell);
-    if (is_missing(schema, sc_canonical_id(cell))) {
+    if (sc_is_missing(schema, sc_canonical_id(cell))) {
         memset(values, 0, width * sizeof *values);
         return SC_OK;
     }
@@ -167,7 +167,7 @@ sc_status sc_plain_number(const sc_schema *schema, const char *column, sc_marks 
     bool clear = sc_make_number_plain(marks, room, cell);
     if (clear && cell->at == written.at)
         return SC_OK;
-    if (is_missing(schema, written))
+    if (sc_is_missing(schema, written))
         *cell = written;
     else if (!clear)
         return sc_fail(SC_INVALID,
@@ -179,7 +179,7 @@ sc_status sc_plain_number(const sc_schema *schema, const char *column, sc_marks 
 
 sc_text sc_plain_id(const sc_schema *schema, sc_number_room *room, sc_text cell) {
     cell = sc_text_trim(cell);
-    bool named = is_missing(schema, cell) || is_among(cell, &schema->positive) ||
+    bool named = sc_is_missing(schema, cell) || is_among(cell, &schema->positive) ||
                  is_among(cell, &schema->classes);
     return named ? cell : sc_id_with_point(cell, room);
 }

@@ -6,6 +6,9 @@
 #include "trainer/data/csv/decimals.h"
 #include "trainer/data/schema.h"
 
+// Whether the text is empty, or one of the markers in data.missing.
+bool sc_is_missing(const sc_schema *schema, sc_text canonical);
+
 // `which` is 0, unless the job has several.
 SC_MUST_USE sc_status sc_parse_label(const sc_schema *schema, size_t which, sc_text cell,
                                      float *label);

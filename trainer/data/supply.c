@@ -1,5 +1,6 @@
 #include "trainer/data/supply.h"
 
+#include "trainer/data/parsed/converted.h"
 #include "trainer/data/parsed/preload.h"
 #include "trainer/data/parsed/records.h"
 
@@ -16,8 +17,13 @@ sc_status sc_supply_create(const sc_supply_config *config, const sc_worker *owne
     sc_supply *supply = *created;
     supply->config = *config;
     SC_TRY(sc_parser_create(config->schema, config->kernels, owner->count, &supply->parser));
-    if (config->cache)
-        SC_TRY(sc_cache_create(config->cache, config->schema, supply->parser, &supply->cache));
+    bool converted = sc_is_converted(config->files);
+    if (converted && config->schema->keep.count > 0)
+        return sc_fail(SC_INVALID, "%s: %s has converted rows, which keep no column's text",
+                       sc_keep_options(config->schema), config->files->files.at[0].path);
+    if (converted || config->cache)
+        SC_TRY(sc_cache_create(converted ? NULL : config->cache, config->schema, supply->parser,
+                               &supply->cache));
     if (!config->preload)
         return SC_OK;
     return sc_preload(config->files, config->schema, supply->parser, supply->cache, owner,

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/levels.h"
 #include "trainer/data/lines.h"
+#include "trainer/data/parsed/converted.h"
 #include "trainer/data/slots/census.h"
 #include "trainer/data/slots/detect.h"
 
@@ -87,6 +88,10 @@ sc_status sc_survey(const sc_job *job, const sc_file_list *files, sc_arena *aren
     *findings = (sc_findings){job->data.format};
     if (job->data.format == SC_CSV)
         return SC_OK;
+    if (job->data.format == SC_UNDETECTED && job->features.count > 0 && sc_is_converted(files)) {
+        findings->format = SC_CSV; // whose cells the columns stood for
+        return SC_OK;
+    }
     SC_DEFER(sample_free) sample first = {0};
     SC_TRY(take_sample(files, FORMAT_BYTES, &first));
     sc_looks looks = sc_detect(first.rows.at, first.rows.count, job->data.format);

@@ -38,7 +38,12 @@ static sc_status refuse_other_formats(const char *path, sc_text head) {
         {0, "PK\x03\x04",
          "a zip archive or a spreadsheet; save a spreadsheet as CSV, and for an "
          "archive set data.command to 'unzip -p'"},
-        {0, "PAR1\x15", "in Parquet" AS_CSV},
+        {0, "PAR1\x15",
+         "in Parquet; give it to the Python package, or make files for this command with "
+         "'python -m scull convert JOB.yaml --out DIR'"},
+        {0, "SCULLROW",
+         "converted rows; read them with the job that they were converted for, from a folder of "
+         "this machine, and among no other kind of file"},
         {0, "Obj\x01", "in Avro" AS_CSV},
         {0, "\xd0\xcf\x11\xe0", "a spreadsheet" AS_CSV},
         {257, "ustar", "a tar archive" THROUGH("tar -xOf")},

@@ -12,6 +12,7 @@
 #include "common/base/log.h"
 #include "common/base/version.h"
 #include "trainer/data/parsed/claim.h"
+#include "trainer/data/parsed/converted.h"
 #include "trainer/data/parsed/packing.h"
 
 static const double line_seconds = 5;
@@ -220,6 +221,8 @@ sc_status sc_cached_open(sc_cache *cache, const sc_data_file *source, sc_arena *
                          const sc_worker *worker, sc_cached *cached) {
     sc_cache_file_close(&cached->file);
     *cached = (sc_cached){cache, source, {.home = home}};
+    if (!cache->directory)
+        return sc_converted_open(source, cache->schema, home, &cached->file);
     sc_path path;
     edition e = {0};
     SC_TRY(path_of(cached, &path));
@@ -230,8 +233,8 @@ sc_status sc_cached_open(sc_cache *cache, const sc_data_file *source, sc_arena *
 // Takes the error of a read. If the file was at fault, it gets a new one and goes to that row.
 static sc_status mend(sc_cached *cached, sc_status error, uint64_t row, const sc_worker *worker) {
     sc_cache_file *file = &cached->file;
-    if (!file->damaged)
-        return error;
+    if (!file->damaged || !cached->cache->directory)
+        return sc_converted_failed(cached->source, file, error);
     SC_DEFER(sc_status_free) sc_status damage = error;
     sc_path path;
     edition e = {0};

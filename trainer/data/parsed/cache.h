@@ -8,7 +8,8 @@
 
 typedef struct sc_cache sc_cache;
 
-// What it is given must outlive it. It touches no file yet.
+// What it is given must outlive it. It touches no file yet. Without a directory, the data files are
+// converted ones, and each is its own cache.
 SC_MUST_USE sc_status sc_cache_create(const char *directory, const sc_schema *schema,
                                       const sc_parser *parser, sc_cache **cache);
 void sc_cache_destroy(sc_cache **cache);

@@ -16,13 +16,13 @@
 #include <xxhash.h>
 #endif
 
-static const char magic[8] = "SCULLROW";
+static const char magic[8] = SC_CACHE_MAGIC;
 
 typedef struct {
     char magic[sizeof magic];
     uint64_t version;
     sc_cache_contents contents;
-    uint64_t zeros[2]; // so that frames start on a cache line
+    uint64_t zero; // so that frames start on a cache line
     uint64_t checksum;
 } header;
 
@@ -65,6 +65,8 @@ static sc_status write_frame(sc_cache_writer *writer, size_t payload) {
     t.checksum = frame_checksum(writer->frame, payload, writer->contents.stamp,
                                 frame_count(writer->contents.bytes) - 1);
     memcpy(writer->frame + payload, &t, sizeof t);
+    writer->contents.hash =
+        XXH3_64bits_withSeed(&t.checksum, sizeof t.checksum, writer->contents.hash);
     writer->rows_before = writer->contents.rows;
     writer->first = PAYLOAD;
     return sc_draft_write(writer->draft, writer->frame, payload + sizeof t);

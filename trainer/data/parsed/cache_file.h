@@ -5,12 +5,15 @@
 #include "common/base/file.h"
 #include "trainer/data/parsed/records.h"
 
+#define SC_CACHE_MAGIC "SCULLROW"
+
 // Raise it when the layout changes, or what a parser makes of a row.
 enum { SC_CACHE_VERSION = 1 };
 
 typedef struct {
     uint64_t stamp;       // of all that the records depend on
     uint64_t rows, bytes; // of the records
+    uint64_t hash; // of all frames, so that a fingerprint which samples a file misses nothing
 } sc_cache_contents;
 
 typedef struct {
