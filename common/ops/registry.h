@@ -8,12 +8,16 @@
     FAMILY("sparse") \
     X(lookup_table) X(lookup_table_grad) X(pooled_lookup) X(pooled_lookup_grad) \
     X(lookup_lists) X(lookup_lists_grad) X(sum) X(fm_interaction) X(fm_interaction_grad) \
-    X(dot_interaction) X(dot_interaction_grad) \
+    X(dot_interaction) X(dot_interaction_grad) X(gather) X(gather_nd) X(gather_nd_grad) \
+    X(scatter_add) X(one_hot) X(sparse_to_dense) X(sparse_to_dense_grad) \
+    X(sparse_matmul) X(sparse_matmul_grad) X(segment_reduce) X(segment_reduce_grad) \
     FAMILY("optimizers") \
     X(sgd) X(momentum) X(adagrad) X(rowwise_adagrad) X(decayed_adagrad) X(adadelta) X(rmsprop) \
     X(adam) X(adamax) X(ftrl) X(moving_average) X(lr_schedule) X(grad_scale) \
     FAMILY("linear") \
-    X(matmul) X(matmul_grad) X(mul) X(mul_grad) \
+    X(matmul) X(matmul_grad) X(mul) X(mul_grad) X(cos_sim) X(cos_sim_grad) \
+    X(row_norm) X(row_norm_grad) X(circular_conv) X(circular_conv_grad) \
+    X(inverse) X(inverse_grad) X(set_diag) X(set_diag_grad) \
     FAMILY("elementwise") \
     X(add) X(multiply) X(cast) \
     FAMILY("shape") \
@@ -26,8 +30,13 @@
     FAMILY("losses") \
     X(sigmoid_cross_entropy) X(sigmoid_cross_entropy_grad) \
     X(softmax_cross_entropy) X(softmax_cross_entropy_grad) X(square_error) X(square_error_grad) \
+    X(cross_entropy) X(cross_entropy_grad) X(log_loss) X(log_loss_grad) \
+    X(squared_l2_distance) X(squared_l2_distance_grad) X(smooth_l1) X(smooth_l1_grad) \
+    X(modified_huber) X(modified_huber_grad) \
+    FAMILY("metrics") \
+    X(accuracy) X(auc) \
     FAMILY("normalisation") \
-    X(batch_norm) X(batch_norm_grad) \
+    X(batch_norm) X(batch_norm_grad) X(layer_norm) X(layer_norm_grad) \
     FAMILY("sequences") \
     X(sequence_pool) X(sequence_pool_grad) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \

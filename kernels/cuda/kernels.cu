@@ -19,6 +19,8 @@ using real = float;
 #include "kernels/cuda/normalize.cuh"
 #include "kernels/cuda/table.cuh"
 
+#include "kernels/cuda/shared.cuh"
+
 struct small_array {
     char bytes[2048];
 };
@@ -32,8 +34,6 @@ bool sc_cuda_put(size_t bytes, const void *from, void *to) {
     FOR_EACH(i, bytes, copy[i] = array.bytes[i]);
     return true;
 }
-
-static const sc_linear_math linear_math = {.gemm_batch = sc_cuda_gemm_batch};
 
 const sc_math sc_cuda_math = {
     .gemm = sc_cuda_gemm,
@@ -84,6 +84,8 @@ const sc_math sc_cuda_math = {
     .store_rows = store_rows,
     .update = update,
     .linear = &linear_math,
+    .indexing = &indexing_math,
+    .losses = &losses_math,
 };
 
 const sc_gpu_kernels sc_cuda_kernels = {

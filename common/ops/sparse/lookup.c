@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/ops/sparse/index.h"
+
 size_t sc_section_count(const sc_call *call) {
     return SC_MAX(sc_attr_of(call, SECTIONS)->count, 1);
 }
@@ -15,8 +17,7 @@ sc_status sc_check_lookup(const sc_call *call, size_t tensors) {
     SC_TRY(sc_expect_rank(call, W, 2, 2));
     SC_TRY(sc_expect_rank(call, IDS, 0, SC_MAX_RANK - 1));
     const sc_tensor *w = sc_in(call, W);
-    sc_dtype dtype = sc_in(call, IDS)->dtype;
-    if (w->kind == SC_SPARSE_ROWS || dtype == SC_F32 || dtype == SC_F64)
+    if (w->kind == SC_SPARSE_ROWS || !sc_is_index(sc_in(call, IDS)))
         return sc_fail(SC_INVALID, "expected a matrix or table, and integer Ids");
     int64_t left = w->shape.dims[1];
     for (size_t s = 0; s < sc_section_count(call) && left >= 0; s++)

@@ -54,6 +54,8 @@ typedef real wide
 #include "kernels/cpu/generic/random.inc"
 #include "kernels/cpu/generic/reduce.inc"
 
+#include "kernels/cpu/generic/shared.inc"
+
 const sc_math MATH = {
     .gemm = GEMM,
     .fill = fill,
@@ -110,4 +112,7 @@ const sc_math MATH = {
     .load_rows = load_rows,
     .store_rows = store_rows,
     .update = update,
+    .linear = &linear_math,
+    .indexing = &indexing_math,
+    .losses = &losses_math,
 };

@@ -28,6 +28,14 @@ static void refuse_replacement(sc_program *program, const sc_op *op, int slot,
     ck_assert_fails(builder.error, SC_INVALID, message.text);
 }
 
+// The one whose dtype the others must have.
+static int leading_slot(const sc_op_def *def) {
+    int slot = 0;
+    while (slot + 1 < SC_MAX_SLOTS && def->inputs[slot].flags & SC_SLOT_OWN_DTYPE)
+        slot++;
+    return slot;
+}
+
 // Every slot of every case's operator, and of its gradient.
 START_TEST(each_slot_is_checked) {
     CASE_PROGRAM(built);
@@ -43,7 +51,7 @@ START_TEST(each_slot_is_checked) {
             other_shape.shape.dims[other_shape.shape.rank++] = 5;
             if (!(slot->flags & SC_SLOT_OPTIONAL))
                 refuse_replacement(program, op, arg.slot, NULL, "is missing");
-            if (arg.slot > 0 && !(slot->flags & SC_SLOT_OWN_DTYPE))
+            if (arg.slot > leading_slot(op->def) && !(slot->flags & SC_SLOT_OWN_DTYPE))
                 refuse_replacement(program, op, arg.slot, &other_dtype, "is float64");
             if (slot->of.side == SC_OF_OUTPUT_GRAD)
                 refuse_replacement(program, op, arg.slot, &other_shape, "has shape");
@@ -65,7 +73,7 @@ START_TEST(each_attribute_is_checked) {
     const sc_op_def *def = sc_ops[_i];
     refuse_setting(def, (sc_setting)SC_INT("colour", 1), "no such attribute");
     for (const sc_attr_def *a = def->attrs; a < def->attrs + sc_attr_count(def->attrs); a++) {
-        sc_setting wrong = {a->name, a->type, {.integer = -1, .number = NAN}, "nonsense"};
+        sc_setting wrong = {a->name, a->type, {.integer = INT64_MIN, .number = NAN}, "nonsense"};
         if (a->type != SC_TYPE_INTS)
             refuse_setting(def, wrong, "found");
         wrong.value.number = a->below;

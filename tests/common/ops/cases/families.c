@@ -6,6 +6,7 @@
 // clang-format off
 #define FAMILIES(X) \
     X(sparse) \
+    X(indexing) \
     X(optimizers) \
     X(linear) \
     X(elementwise) \
@@ -13,6 +14,7 @@
     X(reductions) \
     X(shape) \
     X(losses) \
+    X(metrics) \
     X(normalization) \
     X(sequences) \
     X(state) \

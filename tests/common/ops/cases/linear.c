@@ -18,6 +18,20 @@ REFERENCE(mul_6_deep) {
     return product(t, i, 6);
 }
 
+static void odd_filter(trial *t) {
+    t->d = (t->b - 1) / 2 * 2 + 1;
+}
+
+static void shorter_side(trial *t) {
+    t->d = SC_MIN(t->b, t->c);
+}
+
+// Far from singular, though not without swapping rows.
+static void heavy_antidiagonal(const trial *t, sc_tensor *inputs) {
+    for (size_t row = 0; row < 2 * t->b; row++)
+        set_element(&inputs[0], row * t->b + (t->b - 1 - row % t->b), 3.0 * (double)t->b);
+}
+
 // clang-format off
 #define TRANSPOSE(x, y) {SC_BOOL("transpose_x", x), SC_BOOL("transpose_y", y)}, .product = true
 
@@ -36,6 +50,14 @@ static const op_case cases[] = {
     {&sc_op_mul, {{"a2b"}, {"bc"}}, {{"a2c"}}, mul, {SC_INT("leading_dims", 2)}, .product = true},
     {&sc_op_mul, {{"b", SEQUENCES}, {"bc"}}, {{"c"}}, mul, {SC_INT("leading_dims", 0)},
      .product = true, .nonzero = "c"},
+    {&sc_op_cos_sim, {{"ab"}, {"ab"}}, {{"a1"}}, NULL, {SC_NUMBER("eps", 0.5)}},
+    {&sc_op_cos_sim, {{"a2b", POSITIVE}, {"1b", POSITIVE}}, {{"a21"}}},
+    {&sc_op_row_norm, {{"ab"}}, {{"ab"}}, NULL, {SC_NUMBER("eps", 0.5)}},
+    {&sc_op_row_norm, {{"ab"}}, {{"ab"}}, NULL, {SC_INT("p", 1), SC_NUMBER("eps", 0.5)}},
+    {&sc_op_circular_conv, {{"ab"}, {"ad"}}, {{"ab"}}, .nonzero = "b", .derive = odd_filter},
+    {&sc_op_inverse, {{"2bb"}}, {{"2bb"}}, .product = true, .on_cpu = true,
+     .adjust = heavy_antidiagonal},
+    {&sc_op_set_diag, {{"abc"}, {"ad"}}, {{"abc"}}, .derive = shorter_side},
 };
 
 static const refusal refusals[] = {
@@ -47,6 +69,13 @@ static const refusal refusals[] = {
     {"mul: Y has shape [4, 5]; expected [3, ?]", {&sc_op_mul, {{"23"}, {"45"}}}},
     {"mul: X has shape [3]; expected at least 2", {&sc_op_mul, {{"3"}, {"35"}}}},
     {"mul: X has shape", {&sc_op_mul, {{"23"}, {"35"}}, .settings = {SC_INT("leading_dims", 99)}}},
+    {"cos_sim: Y has shape [3, 3]; expected [2, 3]", {&sc_op_cos_sim, {{"23"}, {"33"}}}},
+    {"cos_sim: Y has shape [1, 4]; expected [1, 3]", {&sc_op_cos_sim, {{"23"}, {"14"}}}},
+    {"row_norm: p: found 3", {&sc_op_row_norm, {{"23"}}, .settings = {SC_INT("p", 3)}}},
+    {"circular_conv: Y has shape [2, 2]; expected an odd", {&sc_op_circular_conv, {{"23"}, {"22"}}}},
+    {"circular_conv: Y has shape [2, 5]", {&sc_op_circular_conv, {{"23"}, {"25"}}}},
+    {"inverse: X has shape [2, 3]; expected [3, 3]", {&sc_op_inverse, {{"23"}}}},
+    {"set_diag: Diagonal has shape [3]; expected [2]", {&sc_op_set_diag, {{"23"}, {"3"}}}},
 };
 // clang-format on
 

@@ -30,11 +30,16 @@ static const op_case cases[] = {
      batch_norm, {SC_NUMBER("eps", 0.01), SC_BOOL("training", true)}},
     {&sc_op_batch_norm, {{"ab"}, {"b"}, {"b"}, {"b"}, {"b", UNIT}}, {{"ab"}, {"2b"}, {"b"}, {"b"}},
      batch_norm, {SC_NUMBER("eps", 1e-5), SC_BOOL("training", false)}},
+    {&sc_op_layer_norm, {{"ab"}, {"b"}, {"b"}}, {{"ab"}}, NULL, {SC_NUMBER("eps", 0.01)}},
+    {&sc_op_layer_norm, {{"a3b"}}, {{"a3b"}}, NULL, {SC_INT("axis", 1)}},
 };
 
 static const refusal refusals[] = {
     {"batch_norm: X has shape", {&sc_op_batch_norm, {{"234"}, {"3"}, {"3"}, {"3"}, {"3"}}}},
     {"batch_norm: Variance has shape", {&sc_op_batch_norm, {{"23"}, {"3"}, {"3"}, {"3"}, {"2"}}}},
+    {"layer_norm: Bias has shape [2]; expected [3]", {&sc_op_layer_norm, {{"23"}, {"3"}, {"2"}}}},
+    {"layer_norm: axis 2 is not among those of X [2, 3]",
+     {&sc_op_layer_norm, {{"23"}}, .settings = {SC_INT("axis", 2)}}},
 };
 // clang-format on
 
