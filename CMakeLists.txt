@@ -86,9 +86,9 @@ set_target_properties(libscull PROPERTIES OUTPUT_NAME scull VERSION ${PROJECT_VE
                       C_VISIBILITY_PRESET hidden)
 target_link_options(libscull PRIVATE LINKER:--as-needed)
 
-# So that it is linted, and does not rot. The tests build it as a user would.
-add_library(example_score OBJECT examples/score.c)
-target_link_libraries(example_score PRIVATE libscull)
+# So that they are linted, and do not rot. The tests build them as a user would.
+add_library(examples OBJECT examples/score.c examples/fit_a_line/fit_a_line.c)
+target_link_libraries(examples PRIVATE libscull)
 
 include(cmake/cuda.cmake)
 include(cmake/package.cmake)

@@ -7,15 +7,16 @@
 
 #define UPDATES_KEY "scull.updates"
 #define STEPS_PREFIX "scull.steps."
-#define KEYS_SUFFIX ".keys"
 
-// The names under which a value's other parts are stored.
+// The names under which a value's parts are stored.
 typedef struct {
-    const char *keys, *steps;
+    const char *elements, *keys, *steps;
 } part_names;
 
 static sc_status name_parts(const sc_value *value, sc_arena *arena, part_names *names) {
-    SC_TRY(sc_arena_print(arena, &names->keys, "%s" KEYS_SUFFIX, value->name));
+    SC_TRY(sc_arena_print(arena, &names->keys, "%s.keys", value->name));
+    SC_TRY(sc_arena_print(arena, &names->elements, "%s%s", value->name,
+                          value->type.kind == SC_TABLE ? ".rows" : ""));
     return sc_arena_print(arena, &names->steps, STEPS_PREFIX "%s", value->name);
 }
 
@@ -44,7 +45,7 @@ static sc_status declare_value(sc_safetensors *file, const sc_value *value) {
         shape.dims[0] = value->rows.rows;
         SC_TRY(sc_safetensors_declare(file, names.keys, SC_STORED_U64, SC_SHAPE(shape.dims[0])));
     }
-    SC_TRY(sc_safetensors_declare(file, value->name, stored_type(value->type.dtype), shape));
+    SC_TRY(sc_safetensors_declare(file, names.elements, stored_type(value->type.dtype), shape));
     return declare_count(file, names.steps, value->steps);
 }
 
@@ -63,7 +64,7 @@ static sc_status write_value(const sc_safetensors *file, const sc_values *values
     SC_TRY(sc_value_read(values, value, &arena, &copy));
     if (value->type.kind == SC_TABLE)
         SC_TRY(write_tensor(file, names.keys, keys_of(&copy)));
-    return write_tensor(file, value->name, copy);
+    return write_tensor(file, names.elements, copy);
 }
 
 sc_status sc_values_save(const sc_values *values, int64_t updates, const char *path) {
@@ -109,7 +110,7 @@ static sc_status read_value(const sc_safetensors *file, const sc_values *values,
     part_names names;
     sc_tensor found = value->type;
     SC_TRY(name_parts(value, &arena, &names));
-    SC_TRY(read_tensor(file, value->name, &arena, &found));
+    SC_TRY(read_tensor(file, names.elements, &arena, &found));
     if (value->type.kind == SC_TABLE) {
         sc_tensor keys = keys_of(&found);
         SC_TRY(read_tensor(file, names.keys, &arena, &keys));

@@ -98,7 +98,7 @@ class Handle:
     def __init__(self, pointer: c_void_p, free: Callable[..., Any]) -> None:
         self._as_parameter_ = pointer
         # At exit a daemon thread may still be in a call, and the memory goes anyway.
-        weakref.finalize(self, free, pointer).atexit = False
+        weakref.finalize(self, free, pointer).atexit = False  # type: ignore[misc]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("this object of Scull's cannot be pickled or copied; save it instead")

@@ -55,7 +55,7 @@ class Operator:
         self.outputs = {python_name(slot["name"]): slot for slot in entry["outputs"]}
         self.attrs = {python_name(attr["name"]): attr for attr in entry["attrs"]}
         self.gives_list = any(slot["list"] for slot in entry["outputs"])
-        self.outputs_name = self.type.title().replace("_", "") + "Outputs"
+        self.outputs_name: str = self.type.title().replace("_", "") + "Outputs"
 
     def arguments(self) -> list[Argument]:
         found: list[Argument] = []

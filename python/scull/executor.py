@@ -63,7 +63,7 @@ class Executor:
             info = program._info(binding.var)
             binding.value = _abi.view(value, info.type, info.name.decode(errors="replace"), kept)
         wanted = [fetch] if isinstance(fetch, (Variable, str)) else list(fetch)
-        fetches = (_abi.Binding * len(wanted))(*[(program._id_of(key),) for key in wanted])
+        fetches = (_abi.Binding * len(wanted))(*map(_abi.Binding, map(program._id_of, wanted)))
         with self._lock:
             _run(self._handle, program._handle, feeds, len(feeds), fetches, len(fetches))
             values = [_abi.value_of(binding.value) for binding in fetches]

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint32, c_void_p
-from typing import Any
+from typing import Any, Union
 
 from scull import _abi
 from scull._native import Handle, InvalidError, checked, encode, function, take_text
@@ -32,6 +32,8 @@ _clone = checked("scull_program_clone", c_void_p, c_int, _Out)
 _print = checked("scull_program_print", c_void_p, c_int, _Out)
 _save = checked("scull_program_save", c_void_p, c_char_p)
 _load = checked("scull_program_load", c_char_p, _Out)
+
+_Arithmetic = Callable[["Variable", Union["Variable", float]], "Variable"]
 
 _WHOLE, _FOR_TEST, _STARTUP = range(3)
 _TEXT, _DOT = range(2)
@@ -222,9 +224,7 @@ def _apply(operator: str, *inputs: Variable, **attrs: Any) -> Variable:
     return result
 
 
-def _binary(
-    operator: str, swapped: bool = False
-) -> Callable[[Variable, Variable | float], Variable]:
+def _binary(operator: str, swapped: bool = False) -> _Arithmetic:
     def method(self: Variable, other: Any) -> Any:
         if not isinstance(other, (Variable, numbers.Real)):
             return NotImplemented

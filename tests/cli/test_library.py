@@ -123,6 +123,16 @@ def test_the_manual_s_program(scull, prefix):
     assert list(map(float, scores)) == pytest.approx(list(map(float, expected)), abs=1e-5)
 
 
+def test_the_builder_s_example_finds_its_line(prefix):
+    build(prefix, ROOT / "examples/fit_a_line/fit_a_line.c", prefix / "fit_a_line")
+    assert output(prefix / "fit_a_line").splitlines()[-1] == "y = 3.00 x + 2.00"
+
+
+def test_the_builder_s_manual(scull, prefix):
+    build(prefix, scull.write("sum.c", examples("builder.md", "c")[0]), prefix / "sum")
+    assert output(prefix / "sum") == "4 6\n"
+
+
 def test_the_manual_s_script(scull):
     pytest.importorskip("safetensors", reason="it needs `pip install safetensors`")
     scull.write("monday.safetensors", (FIXTURE / "whole.safetensors").read_bytes())
