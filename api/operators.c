@@ -1,20 +1,7 @@
 #include "api/operators.h"
 
+#include "api/results.h"
 #include "common/ops/registry.h"
-
-static json_t *sc_json_with(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-static json_t *sc_json_and(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
 
 static json_t *slots_json(const sc_slot_def *slots) {
     json_t *list = json_array();

@@ -3,6 +3,7 @@
 #include "api/builder/print.h"
 #include "api/operators.h"
 #include "api/public/boundary.h"
+#include "api/results.h"
 #include "common/base/page.h"
 #include "common/graph/program_file.h"
 #include "common/ops/registry.h"
@@ -36,10 +37,7 @@ static scull_error *hand_over(scull_program **program, sc_status error) {
 scull_error *scull_operators(char **json) {
     REQUIRE(json);
     IN_C_LOCALE;
-    json_t *list = sc_operators_json();
-    *json = json_dumps(list, JSON_COMPACT);
-    json_decref(list);
-    return *json ? NULL : error_of(sc_out_of_memory());
+    return error_of(sc_json_dump(sc_operators_json(), json));
 }
 
 scull_error *scull_program_create(scull_program **program) {
