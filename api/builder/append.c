@@ -1,7 +1,7 @@
 // Appends one operator, from its named arguments.
 #include "api/builder/editor.h"
-#include "common/graph/call.h"
 #include "common/ops/registry.h"
+#include "common/passes/transform.h"
 
 sc_status sc_choose_op(const char *name, bool (*admits)(const sc_op_def *def),
                        const sc_op_def **def) {
@@ -70,19 +70,6 @@ static int64_t fresh_seed(const sc_program *program) {
     return fresh;
 }
 
-// A plan would find out, but too late to blame the call that is at fault.
-static sc_status check_kernel(sc_program *program, const sc_op *op) {
-    SC_DEFER(sc_arena_free) sc_arena arena = {0};
-    sc_call call;
-    SC_TRY(sc_call_bind(&call, op, program->types.at, &arena));
-    sc_dtype dtype = sc_call_dtype(&call);
-    for (const sc_kernel *k = op->def->kernels; k < op->def->kernels + SC_MAX_KERNELS; k++)
-        if (k->run && k->device == SC_CPU && (k->dtype == SC_ANY_DTYPE || k->dtype == dtype))
-            return SC_OK;
-    return sc_fail(SC_INVALID, "%s has no kernel for %s on the CPU", op->def->name,
-                   sc_dtype_names[dtype]);
-}
-
 sc_status sc_editor_append(sc_editor *editor, const char *type, const scull_arg *args) {
     sc_program *program = &editor->program;
     sc_op op = {0};
@@ -106,7 +93,7 @@ sc_status sc_editor_append(sc_editor *editor, const char *type, const scull_arg 
         op.outputs[s] = (sc_args){outputs.lists[s].count, outputs.lists[s].at};
     }
     SC_TRY(sc_append_op(program, 0, &op));
-    SC_TRY(check_kernel(program, &op));
+    SC_TRY(sc_check_kernel(program, &op)); // a plan would, but too late to blame this call
     SC_EACH_ARG (arg, args) {
         if (arg->type == SCULL_ARG_OUTPUT && arg->pointer)
             *(scull_var *)arg->pointer = next_output;

@@ -89,10 +89,15 @@ sc_status sc_infer_grads(const sc_call *call, const sc_op_def *forward) {
     SC_TRY(forward->infer(&replay));
     for (int s = 0; s < SC_MAX_SLOTS; s++) {
         sc_slot_ref of = def->inputs[s].of;
-        if (of.side == SC_OF_OUTPUT || of.side == SC_OF_OUTPUT_GRAD)
+        if (sc_in(call, s) && (of.side == SC_OF_OUTPUT || of.side == SC_OF_OUTPUT_GRAD))
             SC_TRY(sc_expect_shape(call, s, sc_in(call, s), results[of.slot].shape));
-        if (def->outputs[s].name)
-            sc_type_like(sc_out(call, s), sc_in(&replay, def->outputs[s].of.slot));
+    }
+    for (int s = 0; s < sc_slot_count(def->outputs); s++) {
+        int of = def->outputs[s].of.slot;
+        if (sc_out(call, s) && !sc_in(&replay, of))
+            return sc_fail(SC_INVALID, "%s is asked for, but %s is absent", def->outputs[s].name,
+                           forward->inputs[of].name);
+        sc_type_like(sc_out(call, s), sc_in(&replay, of));
     }
     return SC_OK;
 }

@@ -37,6 +37,11 @@
     X(accuracy) X(auc) \
     FAMILY("normalisation") \
     X(batch_norm) X(batch_norm_grad) X(layer_norm) X(layer_norm_grad) \
+    X(lrn) X(lrn_grad) \
+    FAMILY("images") \
+    X(conv2d) X(conv2d_grad) X(conv2d_transpose) X(conv2d_transpose_grad) X(conv3d) X(conv3d_grad) \
+    X(pool2d) X(pool2d_grad) X(pool3d) X(pool3d_grad) X(im2col) X(im2col_grad) \
+    X(bilinear_interp) X(bilinear_interp_grad) \
     FAMILY("sequences") \
     X(sequence_pool) X(sequence_pool_grad) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \

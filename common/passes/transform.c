@@ -84,6 +84,14 @@ static sc_status pick_kernel(const sc_call *call, sc_device_kind device, const s
     return SC_OK;
 }
 
+sc_status sc_check_kernel(const sc_program *program, const sc_op *op) {
+    SC_DEFER(sc_arena_free) sc_arena arena = {0};
+    sc_call call;
+    const sc_kernel *kernel = NULL;
+    SC_TRY(sc_call_bind(&call, op, program->types.at, &arena));
+    return pick_kernel(&call, SC_CPU, &kernel);
+}
+
 static sc_status place(transform *pass, const sc_op *original, sc_device_kind device);
 
 // Appends an operator with one input and one output. That is `*out`, or if it is 0 a new variable.

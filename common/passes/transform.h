@@ -10,6 +10,9 @@
 SC_MUST_USE sc_status sc_transform(const sc_program *program, sc_device_kind device,
                                    sc_args on_host, sc_args fetches, sc_program *plan);
 
+// Refuses an operator of the program for which no cast or transpose would find a CPU's kernel.
+SC_MUST_USE sc_status sc_check_kernel(const sc_program *program, const sc_op *op);
+
 // If one of the CPU's operators has no kernel as it stands, fills `plan` for the CPU and points
 // `*program` at it.
 SC_MUST_USE sc_status sc_transform_if_needed(const sc_program **program, sc_args fetches,

@@ -73,6 +73,7 @@ static void start_libraries(sc_cuda *cuda, bool tf32) {
     SC_CUBLAS(cublasSetStream, cuda->blas, compute);
     SC_CUBLAS(cublasSetMathMode, cuda->blas,
               tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH);
+    cuda->tf32 = tf32;
     SC_CUDNN(cudnnCreate, &cuda->dnn);
     SC_CUDNN(cudnnSetStream, cuda->dnn, compute);
     SC_CUDNN(cudnnCreateTensorDescriptor, &cuda->matrix);

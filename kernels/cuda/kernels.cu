@@ -15,6 +15,7 @@ using real = float;
 
 #include "kernels/cuda/dots.cuh"
 #include "kernels/cuda/fields.cuh"
+#include "kernels/cuda/images.cuh"
 #include "kernels/cuda/lists.cuh"
 #include "kernels/cuda/normalize.cuh"
 #include "kernels/cuda/table.cuh"
@@ -86,6 +87,7 @@ const sc_math sc_cuda_math = {
     .linear = &linear_math,
     .indexing = &indexing_math,
     .losses = &losses_math,
+    .images = &images_math,
 };
 
 const sc_gpu_kernels sc_cuda_kernels = {

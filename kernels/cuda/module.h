@@ -33,6 +33,7 @@ typedef struct sc_cuda {
     // These two work on the compute stream.
     cublasHandle_t blas;
     cudnnHandle_t dnn;
+    bool tf32;
     cudnnTensorDescriptor_t matrix, row;
     cudaEvent_t drained; // for waiting on a stream
     ncclComm_t ring;
@@ -89,6 +90,7 @@ void sc_cuda_broadcast(sc_gpu *const *gpus, size_t gpu_count, size_t root,
                        const sc_exchanged *arrays, size_t count);
 
 // libraries.c. `saved` is [2, width]: the means, then one over each deviation.
+bool sc_cuda_fits(size_t size); // in their int; else that is the GPU's fault
 void sc_cuda_gemm(const sc_gemm *product);
 void sc_cuda_gemm_batch(const sc_gemm_batch *batch);
 void sc_cuda_softmax(size_t rows, size_t width, const void *x, void *y);

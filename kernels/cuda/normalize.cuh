@@ -1,8 +1,21 @@
 // Batch normalisation: by cuDNN, and by plain kernels for what cuDNN does not take.
 
-// It has no variance of one row, and some of its versions refuse a batch beyond a grid's height.
+static size_t samples_of(const sc_norm *norm) {
+    return norm->rows * norm->inner;
+}
+
+// It has no variance of one value, and some of its versions refuse a batch beyond a grid's height.
 static bool suits_cudnn(const sc_norm *norm) {
-    return norm->rows > 1 && norm->rows <= 65535;
+    return samples_of(norm) > 1 && norm->rows <= 65535;
+}
+
+static void sum_samples(const sc_norm *norm, const void *x, void *sums) {
+    if (norm->inner != 1) {
+        float *planes = scratch(norm->rows * norm->width);
+        sum_axis({norm->rows * norm->width, norm->inner, 1}, x, planes);
+        x = planes;
+    }
+    sum_axis({1, norm->rows, norm->width}, x, sums);
 }
 
 // The means, and then one over each deviation, which cuDNN has where Scull has the variance.
@@ -17,15 +30,16 @@ static float *saved_form(const sc_norm *norm) {
 
 static void find_moments(const sc_norm *norm) {
     size_t width = norm->width;
+    size_t inner = norm->inner;
     const float *x = readable(norm->x);
     float *mean = writable(norm->moments);
-    float *deviations = scratch(norm->rows * width);
-    double share = norm->rows > 0 ? 1.0 / static_cast<double>(norm->rows) : 0;
-    sum_axis({1, norm->rows, width}, x, mean);
+    float *deviations = scratch(samples_of(norm) * width);
+    double share = samples_of(norm) > 0 ? 1.0 / static_cast<double>(samples_of(norm)) : 0;
+    sum_samples(norm, x, mean);
     scale(width, share, mean, mean);
-    FOR_EACH(i, norm->rows * width,
-             deviations[i] = (x[i] - mean[i % width]) * (x[i] - mean[i % width]));
-    sum_axis({1, norm->rows, width}, deviations, mean + width);
+    FOR_EACH(i, samples_of(norm) * width,
+             deviations[i] = (x[i] - mean[i / inner % width]) * (x[i] - mean[i / inner % width]));
+    sum_samples(norm, deviations, mean + width);
     scale(width, share, mean + width, mean + width);
 }
 
@@ -33,13 +47,14 @@ static void normalize_plainly(const sc_norm *norm, const void *bias, void *resul
     if (norm->own_moments)
         find_moments(norm);
     size_t width = norm->width;
+    size_t inner = norm->inner;
     const float *saved = saved_form(norm);
     const float *x = readable(norm->x);
     const float *gain = readable(norm->scale);
     const float *shift = readable(bias);
     float *y = writable(result);
-    FOR_EACH(i, norm->rows * width, {
-        size_t j = i % width;
+    FOR_EACH(i, samples_of(norm) * width, {
+        size_t j = i / inner % width;
         y[i] = (x[i] - saved[j]) * saved[width + j] * gain[j] + shift[j];
     });
 }
@@ -60,8 +75,9 @@ static void normalize(const sc_norm *norm, const void *bias, void *y) {
 static void normalize_grad(const sc_norm *norm, const void *slopes, void *result, void *dscale,
                            void *dbias) {
     size_t width = norm->width;
+    size_t inner = norm->inner;
     const float *saved = saved_form(norm);
-    float *dx = result ? writable(result) : scratch(norm->rows * width);
+    float *dx = result ? writable(result) : scratch(samples_of(norm) * width);
     if (suits_cudnn(norm) && norm->own_moments)
         return sc_cuda_batch_norm_grad(norm, saved, slopes, dx, dscale, dbias);
 
@@ -70,13 +86,15 @@ static void normalize_grad(const sc_norm *norm, const void *slopes, void *result
     const float *dy = readable(slopes);
     float *dgain = writable(dscale);
     float *dshift = writable(dbias);
-    float share = norm->own_moments && norm->rows > 0 ? 1 / static_cast<float>(norm->rows) : 0;
-    FOR_EACH(i, norm->rows * width,
-             dx[i] = dy[i] * ((x[i] - saved[i % width]) * saved[width + i % width]));
-    sum_axis({1, norm->rows, width}, dx, dgain);
-    sum_axis({1, norm->rows, width}, dy, dshift);
-    FOR_EACH(i, norm->rows * width, {
-        size_t j = i % width;
+    float share =
+        norm->own_moments && samples_of(norm) > 0 ? 1 / static_cast<float>(samples_of(norm)) : 0;
+    FOR_EACH(i, samples_of(norm) * width,
+             dx[i] =
+                 dy[i] * ((x[i] - saved[i / inner % width]) * saved[width + i / inner % width]));
+    sum_samples(norm, dx, dgain);
+    sum_samples(norm, dy, dshift);
+    FOR_EACH(i, samples_of(norm) * width, {
+        size_t j = i / inner % width;
         float through_moments = dshift[j] + (x[i] - saved[j]) * saved[width + j] * dgain[j];
         dx[i] = (dy[i] - through_moments * share) * (saved[width + j] * gain[j]);
     });

@@ -54,6 +54,7 @@ typedef real wide
 #include "kernels/cpu/generic/random.inc"
 #include "kernels/cpu/generic/reduce.inc"
 
+#include "kernels/cpu/generic/images.inc"
 #include "kernels/cpu/generic/shared.inc"
 
 const sc_math MATH = {
@@ -115,4 +116,5 @@ const sc_math MATH = {
     .linear = &linear_math,
     .indexing = &indexing_math,
     .losses = &losses_math,
+    .images = &images_math,
 };

@@ -3,4 +3,10 @@
 Each declares its parameters with `layers.parameter`, and appends the bare operators of `layers`.
 """
 
-__all__: list[str] = []
+from scull.nets.images import batch_norm, conv2d, img_conv_group
+
+__all__ = [
+    "batch_norm",
+    "conv2d",
+    "img_conv_group",
+]

@@ -23,6 +23,24 @@ Range range_of(const Operand &operand) {
 
 namespace emulator {
 
+cudnnStatus_t read_shape(cudnnDataType_t type, int rank, const int *dims, Shape *shape) {
+    REQUIRE((rank == 4 || rank == 5) && type == CUDNN_DATA_FLOAT, CUDNN_STATUS_NOT_SUPPORTED,
+            "only floats in four or five dimensions are emulated");
+    double count = 1;
+    for (int i = 0; i < rank; i++) {
+        REQUIRE(dims[i] > 0, CUDNN_STATUS_BAD_PARAM, "a size is not positive");
+        count *= dims[i];
+    }
+    REQUIRE(count <= INT_MAX, CUDNN_STATUS_NOT_SUPPORTED, "the tensor has 2^31 elements or more");
+    *shape = {size_t(dims[0]),
+              size_t(dims[1]),
+              size_t(dims[rank - 2]),
+              size_t(dims[rank - 1]),
+              rank == 5 ? size_t(dims[2]) : 1,
+              rank};
+    return CUDNN_STATUS_SUCCESS;
+}
+
 cudnnStatus_t read_blend(const void *alpha, const void *beta, Blend *blend) {
     REQUIRE(alpha && beta && place_of(alpha) < 0 && place_of(beta) < 0, CUDNN_STATUS_BAD_PARAM,
             "alpha or beta is not in host memory");
@@ -94,9 +112,7 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
 
 cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t *descriptor) {
     ENTER(CUDNN_STATUS_INTERNAL_ERROR);
-    REQUIRE(descriptor, CUDNN_STATUS_BAD_PARAM, "the result's address is null");
-    *descriptor = create(Shape{});
-    return CUDNN_STATUS_SUCCESS;
+    return create_descriptor(descriptor);
 }
 
 cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor,
@@ -104,22 +120,24 @@ cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor,
                                          int c, int h, int w) {
     ENTER(CUDNN_STATUS_INTERNAL_ERROR);
     REQUIRE(is_live(descriptor), CUDNN_STATUS_BAD_PARAM, "the descriptor is not live");
-    REQUIRE(n > 0 && c > 0 && h > 0 && w > 0, CUDNN_STATUS_BAD_PARAM, "a size is not positive");
-    REQUIRE(format == CUDNN_TENSOR_NCHW && type == CUDNN_DATA_FLOAT, CUDNN_STATUS_NOT_SUPPORTED,
-            "only NCHW floats are emulated");
-    REQUIRE(1.0 * n * c * h * w <= INT_MAX, CUDNN_STATUS_NOT_SUPPORTED,
-            "the tensor has 2^31 elements or more");
-    *descriptor = {size_t(n), size_t(c), size_t(h), size_t(w)};
+    REQUIRE(format == CUDNN_TENSOR_NCHW, CUDNN_STATUS_NOT_SUPPORTED, "only NCHW is emulated");
+    const int dims[] = {n, c, h, w};
+    return read_shape(type, 4, dims, descriptor);
+}
+
+cudnnStatus_t cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t descriptor, cudnnDataType_t type,
+                                         int rank, const int dims[], const int strides[]) {
+    ENTER(CUDNN_STATUS_INTERNAL_ERROR);
+    REQUIRE(is_live(descriptor), CUDNN_STATUS_BAD_PARAM, "the descriptor is not live");
+    TRY(read_shape(type, rank, dims, descriptor));
+    for (int i = rank - 1, packed = 1; i >= 0; packed *= dims[i--])
+        REQUIRE(strides[i] == packed, CUDNN_STATUS_NOT_SUPPORTED, "only packed NCHW is emulated");
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t descriptor) {
     const Call call(__func__);
-    if (descriptor) {
-        expect_live(descriptor);
-        destroy(descriptor);
-    }
-    return CUDNN_STATUS_SUCCESS;
+    return destroy_descriptor(descriptor);
 }
 
 const char *cudnnGetErrorString(cudnnStatus_t status) {

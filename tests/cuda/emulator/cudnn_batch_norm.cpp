@@ -39,14 +39,6 @@ double inverse_deviation(double variance, double epsilon) {
     return 1 / std::sqrt(variance + epsilon);
 }
 
-const float *floats(const void *data) {
-    return static_cast<const float *>(data);
-}
-
-float *floats(void *data) {
-    return static_cast<float *>(data);
-}
-
 struct Forward {
     Layout layout;
     Blend blend;
@@ -121,6 +113,7 @@ void differentiate(const Backward &b, size_t feature) {
 cudnnStatus_t derive(const Shape &x, cudnnBatchNormMode_t mode, Shape *parameters) {
     REQUIRE(mode == CUDNN_BATCHNORM_PER_ACTIVATION || mode == CUDNN_BATCHNORM_SPATIAL,
             CUDNN_STATUS_BAD_PARAM, "the mode is unknown, or not emulated");
+    REQUIRE(x.rank == 4, CUDNN_STATUS_NOT_SUPPORTED, "only four dimensions are emulated");
     *parameters = mode == CUDNN_BATCHNORM_SPATIAL ? Shape{1, x.c, 1, 1} : Shape{1, x.c, x.h, x.w};
     return CUDNN_STATUS_SUCCESS;
 }

@@ -15,8 +15,8 @@ struct Lines {
 
 Lines lines_of(const Shape &shape, cudnnSoftmaxMode_t mode) {
     if (mode == CUDNN_SOFTMAX_MODE_INSTANCE)
-        return {shape.n, shape.c * shape.h * shape.w, 1};
-    return {shape.n, shape.c, shape.h * shape.w};
+        return {shape.n, shape.c * shape.d * shape.h * shape.w, 1};
+    return {shape.n, shape.c, shape.d * shape.h * shape.w};
 }
 
 // Calls visitor(first, end, step) with the indices of each line.

@@ -15,6 +15,8 @@ struct cudnnContext {
 // All zero until it is set.
 struct cudnnTensorStruct {
     size_t n, c, h, w;
+    size_t d = 1;
+    int rank = 4; // or 5, with `d` before `h`
 };
 
 namespace emulator {
@@ -22,11 +24,11 @@ namespace emulator {
 using Shape = cudnnTensorStruct;
 
 inline size_t elements(const Shape &shape) {
-    return shape.n * shape.c * shape.h * shape.w;
+    return shape.n * shape.c * shape.d * shape.h * shape.w;
 }
 
 inline bool is_same(const Shape &a, const Shape &b) {
-    return a.n == b.n && a.c == b.c && a.h == b.h && a.w == b.w;
+    return a.n == b.n && a.c == b.c && a.h == b.h && a.w == b.w && a.d == b.d && a.rank == b.rank;
 }
 
 // How a result joins what its destination held.
@@ -39,6 +41,35 @@ inline void store(Blend blend, double result, float *destination) {
     const double kept = blend.beta == 0 ? 0 : double{blend.beta} * *destination;
     *destination = static_cast<float>(blend.alpha * result + kept);
 }
+
+inline const float *floats(const void *data) {
+    return static_cast<const float *>(data);
+}
+
+inline float *floats(void *data) {
+    return static_cast<float *>(data);
+}
+
+inline void store_all(Blend blend, const std::vector<double> &results, void *destination) {
+    for (size_t i = 0; i < results.size(); i++)
+        store(blend, results[i], floats(destination) + i);
+}
+
+template <class T> cudnnStatus_t create_descriptor(T **descriptor) {
+    REQUIRE(descriptor, CUDNN_STATUS_BAD_PARAM, "the result's address is null");
+    *descriptor = create(T{});
+    return CUDNN_STATUS_SUCCESS;
+}
+
+template <class T> cudnnStatus_t destroy_descriptor(T *descriptor) {
+    if (descriptor) {
+        expect_live(descriptor);
+        destroy(descriptor);
+    }
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t read_shape(cudnnDataType_t type, int rank, const int *dims, Shape *shape);
 
 cudnnStatus_t read_blend(const void *alpha, const void *beta, Blend *blend);
 

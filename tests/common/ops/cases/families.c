@@ -16,6 +16,7 @@
     X(losses) \
     X(metrics) \
     X(normalization) \
+    X(images) \
     X(sequences) \
     X(state) \
     X(distribution)
