@@ -136,9 +136,13 @@ static void logit_entropy_grad(const sc_classified *input, const void *slopes, v
     real *dx = writable(result);
     FOR_CELLS(r, j, c.rows, c.classes, {
         size_t i = r * c.classes + j;
-        real share = decay(c.x[i] - c.largest[r]) * (c.masses[r] / c.totals[r]);
-        dx[i] = (share - (c.hard ? (real)((uint32_t)j == c.hard[r]) : c.soft[i])) * dloss[r];
+        dx[i] = decay(c.x[i] - c.largest[r]) * (c.masses[r] / c.totals[r] * dloss[r]);
     });
+    if (c.hard)
+        FOR_EACH(r, c.rows, dx[r * c.classes + c.hard[r]] -= dloss[r]);
+    else
+        FOR_CELLS(r, j, c.rows, c.classes,
+                  dx[r * c.classes + j] -= c.soft[r * c.classes + j] * dloss[r]);
 }
 
 // For self-normalisation, also notes each row's sum.
