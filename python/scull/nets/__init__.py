@@ -4,9 +4,11 @@ Each declares its parameters with `layers.parameter`, and appends the bare opera
 """
 
 from scull.nets.images import batch_norm, conv2d, img_conv_group
+from scull.nets.normalization import layer_norm
 
 __all__ = [
     "batch_norm",
     "conv2d",
     "img_conv_group",
+    "layer_norm",
 ]
