@@ -64,10 +64,11 @@ static json_t *kernels_json(const sc_kernel *kernels) {
 }
 
 static json_t *op_json(const sc_op_def *def) {
-    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:b, s:o}", "name", def->name, "doc", def->doc,
-                     "inputs", slots_json(def->inputs), "outputs", slots_json(def->outputs),
-                     "attrs", attrs_json(def->attrs), "differentiable", def->make_grad != NULL,
-                     "kernels", kernels_json(def->kernels));
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:b, s:o}", "name", def->name, "family",
+                     sc_family_of(def), "doc", def->doc, "inputs", slots_json(def->inputs),
+                     "outputs", slots_json(def->outputs), "attrs", attrs_json(def->attrs),
+                     "differentiable", def->make_grad != NULL, "kernels",
+                     kernels_json(def->kernels));
 }
 
 json_t *sc_operators_json(void) {

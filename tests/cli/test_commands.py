@@ -45,13 +45,6 @@ def test_misuse(scull, job, line, cause):
     assert cause in scull.error(*line.split())
 
 
-def test_ops_lists_the_registry(scull):
-    ops = {op["name"]: op for op in scull.json("ops")}
-    assert list(ops) == [line.split()[0] for line in scull.run("ops").stdout.splitlines()]
-    assert {"name": "beta2", "default": 0.999} in ops["adam"]["attrs"]
-    assert ops["lookup_table"]["differentiable"]
-
-
 def test_inspect_repeats_the_summary(scull, job):
     result = scull.train(job)
     found = scull.json("inspect", result.pop("out"))

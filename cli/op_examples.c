@@ -1,0 +1,80 @@
+#include "cli/op_examples.h"
+
+typedef struct {
+    const char *names; // between spaces
+    const char *text;
+} entry;
+
+#define LOOKUP "W=16384x16 Ids=1024x26:int64:0..16383"
+#define LISTS "Lengths=256x1:int32:8..8"
+#define CLASSES "Label=1024:int64:0..255"
+
+// clang-format off
+static const entry examples[] = {
+    {"lookup_table", LOOKUP},
+    {"pooled_lookup", LOOKUP " summed=0"},
+    {"lookup_lists", "W=16384x16 Ids=2048:int64:0..16383 Values=2048 " LISTS " pools=0"},
+    {"sum", "X=1024x256,1024x256"},
+    {"fm_interaction dot_interaction", "X=256x26x16"},
+    {"gather", "Index=1024:int64:0..1023"},
+    {"gather_nd", "Index=16384x2:int64:0..255"},
+    {"scatter_add", "Index=1024:int64:0..1023"},
+    {"one_hot", "Index=1024:int64:0..255 num_classes=256"},
+    {"sparse_to_dense", "Index=16384x2:int64:0..255 Values=16384 shape=1024,256"},
+    {"sparse_matmul", "Index=8192/256:int64:0..1023 Values=8192"},
+    {"segment_reduce", "Index=1024:int64:0..63 num_segments=64"},
+    {"grad_scale", "Rows=scalar:int64:1024..1024"},
+    {"matmul mul", "Y=256x256"},
+    {"circular_conv", "Y=1024x3"},
+    {"inverse", "X=16x64x64"},
+    {"set_diag", "Diagonal=256"},
+    {"softmax_cross_entropy cross_entropy accuracy", CLASSES},
+    {"auc", "X=16384 Label=16384:int64"},
+    {"transpose", "axes=1,0"},
+    {"reshape", "shape=256,1024"},
+    {"concat", "X=1024x128,1024x128"},
+    {"batch_norm", "Scale=256 Bias=256 Mean=256 Variance=256"},
+    {"list_select list_pool", "X=2048x64 " LISTS},
+    {"list_take", "X=2048x64 " LISTS},
+    {"list_expand", "X=256x64 " LISTS},
+    {"layer_norm", "Scale=256 Bias=256"},
+};
+
+static const entry surroundings[] = {
+    {"prefetch recv send", "a trainer"},
+    {"allreduce broadcast", "several GPUs"},
+    {"copy_to_device copy_to_host copy_back", "a plan for a GPU"},
+    {"save restore", "a run's directory"},
+};
+// clang-format on
+
+static const char *find(const entry *entries, size_t count, const sc_op_def *def) {
+    for (const entry *e = entries; e < entries + count; e++) {
+        for (const char *rest = e->names; *rest; rest += strspn(rest, " ")) {
+            sc_text name = {rest, strcspn(rest, " ")};
+            if (sc_text_equal(name, sc_text_of(def->name)))
+                return e->text;
+            rest += name.length;
+        }
+    }
+    return NULL;
+}
+
+const char *sc_op_example(const sc_op_def *def) {
+    const char *example = find(examples, SC_COUNT(examples), def);
+    return example ? example : "";
+}
+
+const char *sc_usual_operand(const sc_slot_def *slot) {
+    if (slot->flags & SC_SLOT_OPTIONAL)
+        return NULL;
+    if (strcmp(slot->name, "Step") == 0)
+        return "scalar:int64:1..1";
+    if (slot->flags & SC_SLOT_PER_ROW)
+        return "1024x1";
+    return slot->flags & SC_SLOT_SEQUENCE ? "1024x256/64" : "1024x256";
+}
+
+const char *sc_op_needs(const sc_op_def *def) {
+    return def->nested[0] ? "a nested block" : find(surroundings, SC_COUNT(surroundings), def);
+}

@@ -1,0 +1,12 @@
+// The registry of operators in words, on standard output.
+#pragma once
+
+#include "common/ops/registry.h"
+
+// Whether only a backward pass would use it.
+bool sc_is_gradient_op(const sc_op_def *def);
+
+void sc_describe_op(const sc_op_def *def);
+
+// docs/operators.md.
+void sc_print_op_reference(void);
