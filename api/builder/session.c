@@ -3,7 +3,7 @@
 #include "common/base/cores.h"
 #include "common/base/hash.h"
 
-enum { SEED, THREADS };
+enum { SEED, THREADS, DIRECTORY };
 
 static sc_status read_device(const scull_arg *arg, sc_gpu_choice *choice) {
     bool text = arg->type == SCULL_ARG_TEXT && arg->pointer;
@@ -18,6 +18,7 @@ sc_status sc_session_open(const scull_arg *args, sc_session *session) {
     static const sc_attr_def schema[SC_MAX_ATTRS] = {
         [SEED] = SC_ATTR_COUNT("seed", 0),
         [THREADS] = {"threads", SC_TYPE_INT, {0}, 1, SC_MAX_THREADS + 1},
+        [DIRECTORY] = SC_ATTR_TEXT("directory"),
     };
     session->values = (sc_values){&session->host, .heap = SC_EMPTY_HEAP};
     sc_attr settings[SC_MAX_ATTRS] = {[THREADS] = {SC_MIN(sc_available_cores(), SC_MAX_THREADS)}};
@@ -27,6 +28,7 @@ sc_status sc_session_open(const scull_arg *args, sc_session *session) {
                    ? read_device(arg, &choice)
                    : sc_set_from_arg(schema, settings, arg->name, arg));
     }
+    SC_TRY(sc_path_print(&session->directory, "%s", settings[DIRECTORY].text ?: ""));
     session->values.seed = (uint64_t)settings[SEED].integer;
     session->cpu = sc_cpu_kernels(sc_cpu_best_level());
     session->host = sc_cpu_device(&session->cpu);

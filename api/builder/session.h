@@ -5,6 +5,7 @@
 #include "api/builder/editor.h"
 #include "api/builder/routine.h"
 #include "api/builder/values.h"
+#include "common/base/file.h"
 #include "common/exec/gpus.h"
 
 enum { SC_KEPT_ROUTINES = 8 };
@@ -23,6 +24,7 @@ typedef struct {
     sc_device host;
     sc_gpus gpus;
     sc_values values;
+    sc_path directory; // of `save` and `restore`; empty for none
     sc_kept_routine routines[SC_KEPT_ROUTINES];
     uint64_t runs;
     int64_t updates; // runs that have changed values

@@ -4,6 +4,7 @@
 
 #include "api/builder/session.h"
 #include "common/base/random.h"
+#include "common/exec/vault.h"
 #include "common/passes/optimize.h"
 
 typedef struct {
@@ -216,6 +217,8 @@ sc_status sc_run_routine(sc_session *session, const sc_program *source, const sc
     SC_TRY(lend_all(&r, exchange));
 
     sc_run_context context = {sc_pool_owner(session->pool), stream_of(&r)};
+    sc_vault vault = sc_vault_in(session->directory.text);
+    context.vault = session->directory.text[0] ? &vault : NULL;
     SC_TRY(sc_executor_run_part(routine->executor, 0, routine->first_update, &context,
                                 &session->workspace));
     SC_TRY(prepare_updates(&r));

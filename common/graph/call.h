@@ -18,6 +18,14 @@ typedef struct {
     size_t (*height)(void *lane, sc_var_id table);
 } sc_remote;
 
+// Where `save` and `restore` keep tensors, by names that are never paths.
+typedef struct sc_vault sc_vault;
+struct sc_vault {
+    sc_status (*save)(const sc_vault *vault, const char *name, const sc_tensor *tensor);
+    sc_status (*restore)(const sc_vault *vault, const char *name, const sc_tensor *tensor);
+    const char *directory;
+};
+
 // One thread's space for kernels to work in. The arena is reset before each operator.
 typedef struct {
     sc_arena arena;
@@ -38,6 +46,7 @@ typedef struct {
     void *lane;         // for `remote`
     sc_lane_list lanes; // if there are any, they take the place of `random`
     bool in_lockstep;   // with other GPUs, which `allreduce` needs
+    const sc_vault *vault;
 } sc_run_context;
 
 typedef struct {

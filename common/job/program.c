@@ -50,6 +50,7 @@ static sc_status check_op(const sc_program *forward, const sc_op *op) {
     static const sc_op_def *const reaching[] = {
         &sc_op_prefetch,  &sc_op_recv,      &sc_op_send,           &sc_op_allreduce,
         &sc_op_broadcast, &sc_op_copy_back, &sc_op_copy_to_device, &sc_op_copy_to_host,
+        &sc_op_save,      &sc_op_restore,
     };
     for (size_t i = 0; i < SC_COUNT(reaching); i++)
         if (op->def == reaching[i])

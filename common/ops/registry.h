@@ -48,6 +48,7 @@
     X(list_take) X(list_take_grad) \
     FAMILY("state") \
     X(fill_constant) \
+    X(save) X(restore) \
     FAMILY("distribution") \
     X(prefetch) X(recv) X(send) X(allreduce) X(broadcast) \
     X(copy_to_device) X(copy_to_host) X(copy_back)
@@ -81,5 +82,6 @@ enum {
 };
 
 static inline bool sc_is_update(const sc_op_def *def) {
-    return def->inputs[SC_UPDATE_PARAM].flags & SC_SLOT_UPDATED;
+    return (def->inputs[SC_UPDATE_PARAM].flags & SC_SLOT_UPDATED) &&
+           def->inputs[SC_UPDATE_STEP].name;
 }

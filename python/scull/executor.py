@@ -27,13 +27,21 @@ class Executor:
 
     It begins by running `program.startup`, so make it once the program has its optimizer. The
     first values are those of a job with `train.seed: seed`. `threads` defaults to all cores, and
-    changes no result. `device` is `cpu`, `cuda` or one GPU such as `cuda:1`.
+    changes no result. `device` is `cpu`, `cuda` or one GPU such as `cuda:1`. The operators `save`
+    and `restore` need a `directory`, and touch no file outside it.
     """
 
     def __init__(
-        self, program: Program, *, seed: int = 0, threads: int | None = None, device: str = "cpu"
+        self,
+        program: Program,
+        *,
+        seed: int = 0,
+        threads: int | None = None,
+        device: str = "cpu",
+        directory: str | os.PathLike[str] | None = None,
     ) -> None:
         given = {"seed": seed, "threads": threads, "device": device}
+        given["directory"] = None if directory is None else os.path.abspath(directory)
         args = [_abi.setting(*item) for item in given.items() if item[1] is not None]
         pointer = c_void_p()
         _create(_abi.arg_list(args), byref(pointer))
