@@ -431,7 +431,8 @@ SCULL_API SCULL_MUST_USE scull_error *scull_program_load(const char *path, scull
 typedef struct scull_executor scull_executor;
 
 // Takes the integers "seed" (0) and "threads" (all cores), and the text "device": "cpu" (the
-// default), "cuda" or one GPU such as "cuda:1".
+// default), "cuda" or one GPU such as "cuda:1". The operators save and restore need the text
+// "directory", and touch no file outside it.
 SCULL_API SCULL_MUST_USE scull_error *scull_executor_create(const scull_arg *args,
                                                             scull_executor **executor);
 SCULL_API void scull_executor_free(scull_executor *executor);
@@ -464,6 +465,58 @@ SCULL_API SCULL_MUST_USE scull_error *scull_executor_save(scull_executor *execut
 // Replaces all the values that start-up programs have made, or none. The file may have more.
 SCULL_API SCULL_MUST_USE scull_error *scull_executor_load(scull_executor *executor,
                                                           const char *path);
+
+// ---- Tables
+//
+// Rows of floats under 64-bit keys, with an optimizer, for a model that something else computes.
+// Any thread may call these functions, and those on one table take turns.
+
+typedef struct scull_table scull_table;
+
+// `settings` is YAML or JSON with the keys in docs/torch.md, as in "{name: users, dim: 16}". With
+// `pservers`, it opens their table of that name, or makes it. Without, the table is new and in this
+// process. On failure, *table is NULL.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_open(const char *settings, scull_table **table);
+
+// Pservers keep their rows.
+SCULL_API void scull_table_free(scull_table *table);
+
+// The floats of a whole row: `dim` weights, and then the optimizer's state.
+SCULL_API size_t scull_table_row_width(const scull_table *table);
+
+// The learning rate of its settings.
+SCULL_API double scull_table_lr(const scull_table *table);
+
+// Writes `dim` weights for each key, and changes nothing. An unknown key reads as its first value
+// if `training` is not 0, and else as zeros.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_pull(scull_table *table, const uint64_t *keys,
+                                                       size_t count, int training, float *weights);
+
+// One step of the optimizer, with `dim` gradients for each key; those of equal keys are summed. A
+// new key gets a row first. If a gradient is not finite, nothing changes.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_push(scull_table *table, const uint64_t *keys,
+                                                       size_t count, const float *gradients,
+                                                       double lr);
+
+// Sets rows. `width` is that of whole ones, or `dim` for weights whose state starts anew.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_write(scull_table *table, const uint64_t *keys,
+                                                        size_t count, const float *rows,
+                                                        size_t width);
+
+// Gives the next *count keys and their whole rows, in no order. Start with *cursor at 0, and stop
+// once *count is below `most`.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_read(scull_table *table, uint64_t *cursor,
+                                                       size_t most, uint64_t *keys, float *rows,
+                                                       size_t *count);
+
+SCULL_API SCULL_MUST_USE scull_error *scull_table_count(scull_table *table, uint64_t *rows,
+                                                        uint64_t *steps);
+
+// Drops every row. The optimizer counts on from `steps`.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_clear(scull_table *table, uint64_t steps);
+
+// Returns once each of its pservers has all its tables on disk.
+SCULL_API SCULL_MUST_USE scull_error *scull_table_save(scull_table *table);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,8 @@
 // `scull pserver` and `scull trainer`: one process of a job that has several.
+#include "api/tables/table_daemon.h"
 #include "cli/job_options.h"
 #include "cli/paddle.h"
+#include "cli/signals.h"
 #include "common/base/log.h"
 #include "deploy/launched.h"
 
@@ -134,8 +136,58 @@ static sc_status run_daemon(sc_invocation *call, Scull__Role role) {
     return error;
 }
 
+static sc_status serve_tables(sc_invocation *call) {
+    int64_t rank = 0, every_seconds = 300, threads = sc_available_cores();
+    bool tables_only = false, no_save = false;
+    const char *out = NULL;
+    SC_DEFER(sc_free) sc_words pservers = {0};
+    sc_security_options security = {0};
+    sc_daemon_options daemon = {.streams = {64 << 20, SC_DEFAULT_SILENCE}};
+    const sc_option options[] = {
+        {"tables-only", NULL, "serve tables, and no job", .flag = &tables_only},
+        {"pservers", "HOST:PORT,...", "every pserver, by rank", .list = &pservers},
+        {"rank", "N", "this one's place among them (default: 0)", .integer = &rank, 0,
+         SC_MAX_DAEMONS - 1},
+        {"listen", "HOST:PORT", "what to bind (default: loopback, at its port in --pservers)",
+         .text = &daemon.listen},
+        {"out", "DIR", "where it saves its rows, and finds them again", .text = &out},
+        {"no-save", NULL, "save nothing", .flag = &no_save},
+        {"save-every", "SECONDS", "besides at a stop; 0 for never (default: 300)",
+         .integer = &every_seconds, 0, INT32_MAX},
+        SC_THREADS_OPTION(&threads),
+        SC_SECURITY_OPTIONS(&security),
+        {0},
+    };
+    SC_TRY(sc_parse_options(call, options));
+    if (!out == !no_save)
+        return sc_misuse(call, "give either --out, a directory for the rows, or --no-save");
+    if ((size_t)rank >= pservers.count)
+        return sc_misuse(call, "--pservers must list every pserver, rank %d included", (int)rank);
+    daemon.self = SC_PSERVER((uint32_t)rank);
+    daemon.pservers = sc_names_of(pservers);
+    sc_log_style_in_use()->source = sc_address_text(daemon.self);
+    SC_TRY(check_place(call, false, &daemon));
+    SC_TRY(sc_security_check(call, &security));
+    daemon.self.rank = 0; // like a job's pserver 0, it calls no other
+    SC_TRY(sc_security_equip(call, &security, &daemon));
+    return sc_serve_tables(&(sc_table_daemon_options){
+        (uint32_t)rank, (uint32_t)pservers.count, daemon.listen, daemon.streams, out,
+        (double)every_seconds, (int)threads, sc_signals_request()});
+}
+
+static const sc_command serving_tables = {
+    .name = "pserver --tables-only",
+    .operands = "",
+    .summary = "Hold a share of the tables that callers open, as a daemon",
+    .details = "It serves scull.torch.Embedding until a signal stops it, and then saves.\n",
+    .examples = "  scull pserver --tables-only --pservers 127.0.0.1:7164 --out tables\n",
+};
+
 static sc_status run_pserver(sc_invocation *call) {
-    return run_daemon(call, SCULL__ROLE__PSERVER);
+    if (sc_names_find(call->arguments, "--tables-only") < 0)
+        return run_daemon(call, SCULL__ROLE__PSERVER);
+    call->command = &serving_tables;
+    return serve_tables(call);
 }
 
 static sc_status run_trainer(sc_invocation *call) {
@@ -160,7 +212,7 @@ const sc_command sc_pserver_command = {
     .fewest = 1,
     .most = 1,
     .summary = "Hold a share of a job's parameters, as a daemon",
-    .details = DAEMON_DETAILS,
+    .details = DAEMON_DETAILS "For PyTorch, see 'scull pserver --tables-only --help'.\n",
     .examples = DAEMON_EXAMPLES,
     .run = run_pserver,
 };

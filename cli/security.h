@@ -9,6 +9,21 @@ typedef struct {
     bool insecure;
 } sc_security_options;
 
+// clang-format off
+#define SC_SECURITY_OPTIONS(options)                                                               \
+    {"token-file", "PATH", "the secret that daemons share, in place of $SCULL_TOKEN",              \
+     .text = &(options)->token_file},                                                              \
+    {"tls-cert", "PATH", "the certificate that a pserver shows, as PEM",                           \
+     .text = &(options)->certificate_file},                                                        \
+    {"tls-key", "PATH", "its private key", .text = &(options)->key_file},                          \
+    {"tls-ca", "PATH", "the certificate that vouches for the pservers' own",                       \
+     .text = &(options)->authority_file},                                                          \
+    {"tls-name", "NAME", "what the pservers' certificate names, if not their hosts",               \
+     .text = &(options)->name},                                                                    \
+    {"insecure", NULL, "allow plain text beyond loopback, the token included",                     \
+     .flag = &(options)->insecure}
+// clang-format on
+
 SC_MUST_USE sc_status sc_security_check(const sc_invocation *call,
                                         const sc_security_options *options);
 

@@ -41,10 +41,13 @@ static void read_optimizer(sc_field field, sc_optimizer usual, sc_optimizer *opt
         read_schedule(sc_field_at(field, "schedule"), optimizer->schedule);
 }
 
+void sc_read_sparse_optimizer(sc_field field, sc_optimizer *optimizer) {
+    read_optimizer(field, with_rate(&sc_op_adagrad, 0.05), optimizer);
+}
+
 void sc_read_optimizers(sc_field field, sc_optimizers *optimizers) {
     sc_field_keys(field, SC_WORDS("sparse", "dense", "clip_norm"));
-    read_optimizer(sc_field_at(field, "sparse"), with_rate(&sc_op_adagrad, 0.05),
-                   &optimizers->sparse);
+    sc_read_sparse_optimizer(sc_field_at(field, "sparse"), &optimizers->sparse);
     read_optimizer(sc_field_at(field, "dense"), with_rate(&sc_op_adam, 0.001), &optimizers->dense);
     sc_field_number(sc_field_at(field, "clip_norm"), 0, INFINITY, &optimizers->clip_norm);
 }

@@ -22,6 +22,8 @@ void sc_read_path(sc_field field, const sc_job *job, const char **path);
 // A share of the negative rows, which is 1 if the field is absent.
 void sc_read_negative_share(sc_field field, const sc_job *job, double *share);
 
+void sc_read_sparse_optimizer(sc_field field, sc_optimizer *optimizer);
+
 // Leaves `optimizer` alone if the field is absent.
 void sc_read_group_optimizer(sc_field field, const sc_job *job, const sc_optimizer **optimizer);
 bool sc_same_optimizer(const sc_optimizer *a, const sc_optimizer *b);

@@ -156,8 +156,7 @@ sc_stream *sc_call_dial(sc_streams *streams, const char *address) {
     return stream;
 }
 
-// The text goes into a header or onto a terminal, and part of it may be a stranger's.
-static sc_phrase plain_text(const char *text, size_t length) {
+sc_phrase sc_plain_text(const char *text, size_t length) {
     sc_phrase plain = {0};
     for (size_t i = 0; i < SC_MIN(length, sizeof plain.text - 1); i++)
         plain.text[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
@@ -165,7 +164,7 @@ static sc_phrase plain_text(const char *text, size_t length) {
 }
 
 void sc_call_refuse(sc_stream *stream, grpc_status_code code, const char *who, const char *why) {
-    sc_phrase reason = plain_text(why, strlen(why));
+    sc_phrase reason = sc_plain_text(why, strlen(why));
     if (!stream->channel)
         sc_gate_log(&stream->owner->gate, stream->call, who, reason.text);
     grpc_call_cancel_with_status(stream->call, code, reason.text, NULL);
@@ -224,7 +223,7 @@ static void on_accepted(sc_stream *stream) {
 }
 
 // gRPC has one status for every failure to connect, and only its text tells those of TLS apart.
-static sc_ending ending_of(grpc_status_code status, const char *details) {
+sc_ending sc_ending_of(grpc_status_code status, const char *details) {
     switch (status) {
     case GRPC_STATUS_UNAVAILABLE:
         return strstr(details, "Ssl handshake failed") || strstr(details, "in peer certificate")
@@ -245,9 +244,9 @@ static sc_ending ending_of(grpc_status_code status, const char *details) {
 static void close_if_ended(sc_stream *stream) {
     if (!stream->read_all || stream->batches[SC_BATCH_END].in_flight)
         return;
-    stream->why = plain_text((const char *)GRPC_SLICE_START_PTR(stream->details),
-                             GRPC_SLICE_LENGTH(stream->details));
-    stream->ending = ending_of(stream->status, stream->why.text);
+    stream->why = sc_plain_text((const char *)GRPC_SLICE_START_PTR(stream->details),
+                                GRPC_SLICE_LENGTH(stream->details));
+    stream->ending = sc_ending_of(stream->status, stream->why.text);
     enqueue(&stream->owner->events, stream, SC_STREAM_CLOSED, NULL);
 }
 

@@ -94,3 +94,13 @@ void sc_call_on_completed(sc_call_batch *completed, bool success);
 
 // Has no stream if there is no event.
 sc_parcel sc_call_take_event(sc_streams *streams);
+
+// ---- These need no mutex.
+
+// grpc_init, with gRPC's log kept quiet unless the environment asks for it.
+void sc_start_grpc(void);
+
+sc_ending sc_ending_of(grpc_status_code status, const char *details);
+
+// For text that goes into a header or onto a terminal, and part of which may be a stranger's.
+sc_phrase sc_plain_text(const char *text, size_t length);

@@ -20,6 +20,7 @@ static const char *const paths[SC_METHODS] = {
     [SC_EXCHANGE] = "/scull.Cluster/Exchange",
     [SC_PULL_ROWS] = "/scull.Tables/Pull",
     [SC_PUSH_ROWS] = "/scull.Tables/Push",
+    [SC_CALL_TABLE] = "/scull.TableServer/Call",
 };
 
 grpc_slice sc_method_path(sc_method method) {

@@ -177,6 +177,10 @@ sc_status sc_network_receive(sc_network *network, double seconds, sc_news *news)
                            SC_MIN(seconds, network->redial_at - sc_seconds()), &event));
     if (event.kind == SC_STREAM_QUIET)
         return SC_OK;
+    if (event.kind == SC_STREAM_REQUEST && event.method == SC_CALL_TABLE) {
+        sc_stream_refuse(&event.stream, "a client", "it runs a job; start one with --tables-only");
+        return SC_OK;
+    }
     if (event.kind == SC_STREAM_REQUEST) {
         *news = (sc_news){SC_REQUEST, .client = {event.stream, event.method == SC_PUSH_ROWS}};
         SC_TRY(sc_mail_new(network->links.bag, &news->mail));

@@ -39,6 +39,12 @@ static bool await_change(sc_streams *streams, double deadline) {
 static void keep_quiet(gpr_log_func_args *line) {
 }
 
+void sc_start_grpc(void) {
+    if (!getenv("GRPC_VERBOSITY"))
+        gpr_set_log_function(keep_quiet);
+    grpc_init();
+}
+
 sc_status sc_streams_create(const sc_streams_config *config, sc_streams **created) {
     SC_TRY(SC_NEW(*created, 1));
     sc_streams *streams = *created;
@@ -48,9 +54,7 @@ sc_status sc_streams_create(const sc_streams_config *config, sc_streams **create
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&streams->changed, &attributes);
     pthread_mutex_init(&streams->mutex, NULL);
-    if (!getenv("GRPC_VERBOSITY"))
-        gpr_set_log_function(keep_quiet);
-    grpc_init();
+    sc_start_grpc();
     streams->pass = sc_gate_pass(config->credentials.token);
     grpc_slice_buffer_init(&streams->message);
     streams->completions = grpc_completion_queue_create_for_next(NULL);

@@ -24,7 +24,7 @@ static inline double sc_connecting_seconds(const sc_streams_config *config) {
     return SC_MAX(config->silence, 5);
 }
 
-typedef enum { SC_EXCHANGE, SC_PULL_ROWS, SC_PUSH_ROWS, SC_METHODS } sc_method;
+typedef enum { SC_EXCHANGE, SC_PULL_ROWS, SC_PUSH_ROWS, SC_CALL_TABLE, SC_METHODS } sc_method;
 
 // How a call that we made has ended.
 typedef enum {
@@ -41,7 +41,7 @@ typedef struct {
         SC_STREAM_OPENED,
         SC_STREAM_MESSAGE,
         SC_STREAM_CLOSED,  // the last event of a stream
-        SC_STREAM_REQUEST, // the only event of a call to scull.Tables
+        SC_STREAM_REQUEST, // the only event of a call to scull.Tables or scull.TableServer
     } kind;
     sc_stream *stream;
     size_t size; // of the message or request

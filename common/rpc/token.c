@@ -56,6 +56,12 @@ sc_status sc_token_draw(sc_arena *arena, const char **token) {
     return sc_arena_print(arena, token, "%s", digits);
 }
 
+sc_status sc_draw_identity(uint64_t *identity) {
+    if (getrandom(identity, sizeof *identity, 0) != sizeof *identity)
+        return sc_fail_errno("cannot draw a random number");
+    return SC_OK;
+}
+
 // Daemons that start together race to do this. A link, unlike a rename, keeps the first one's.
 static sc_status create_secret(const char *path, sc_arena *arena) {
     const char *token = NULL;

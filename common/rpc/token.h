@@ -12,6 +12,9 @@ SC_MUST_USE sc_status sc_token_given(const char *file, sc_arena *arena, const ch
 
 SC_MUST_USE sc_status sc_token_draw(sc_arena *arena, const char **token);
 
+// A number that no other process is likely to draw.
+SC_MUST_USE sc_status sc_draw_identity(uint64_t *identity);
+
 // The one that this user's daemons share when they are given none. It is drawn on first use.
 SC_MUST_USE sc_status sc_token_of_user(sc_arena *arena, const char **token);
 

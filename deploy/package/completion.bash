@@ -6,6 +6,7 @@ _scull() {
     local -a command=("${COMP_WORDS[1]}")
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ ${COMP_WORDS[*]} == *" --predict "* ]] && command+=(--predict)
+    [[ ${COMP_WORDS[*]} == *" --tables-only "* ]] && command+=(--tables-only)
     if ((COMP_CWORD == 1)); then
         words="--help --version "
         words+=$("$1" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
