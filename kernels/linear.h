@@ -3,8 +3,8 @@
 
 #include "kernels/math.h"
 
-// Products of one shape, of matrices without gaps, whose results lie one after another. A step is
-// the distance in elements to the next product's operand, and 0 for one that they share.
+// Products of one shape, whose results lie one after another without gaps. A step is the
+// distance in elements to the next product's operand, and 0 for one that they share.
 typedef struct {
     sc_gemm first;
     size_t count;

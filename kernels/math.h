@@ -59,6 +59,9 @@ typedef enum {
     SC_POOL_SUM,
     SC_POOL_MEAN,
     SC_POOL_MAX,
+    SC_POOL_SQRT, // the sum over the root of the length. Lists have neither this nor the next two
+    SC_POOL_FIRST,
+    SC_POOL_LAST,
 } sc_pool_mode;
 
 // Sequence i is rows offsets[i] to offsets[i + 1] - 1.

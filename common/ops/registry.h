@@ -43,9 +43,14 @@
     X(pool2d) X(pool2d_grad) X(pool3d) X(pool3d_grad) X(im2col) X(im2col_grad) \
     X(bilinear_interp) X(bilinear_interp_grad) \
     FAMILY("sequences") \
-    X(sequence_pool) X(sequence_pool_grad) \
+    X(sequence_pool) X(sequence_pool_grad) X(sequence_softmax) X(sequence_softmax_grad) \
+    X(sequence_expand) X(sequence_expand_grad) X(context_projection) X(context_projection_grad) \
+    X(ctc) X(ctc_grad) X(ctc_decode) X(edit_distance) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \
     X(list_take) X(list_take_grad) \
+    FAMILY("recurrent") \
+    X(lstm) X(lstm_grad) X(lstm_unit) X(lstm_unit_grad) \
+    X(gru) X(gru_grad) X(gru_unit) X(gru_unit_grad) \
     FAMILY("state") \
     X(fill_constant) \
     X(save) X(restore) \

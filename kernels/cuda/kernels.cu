@@ -18,6 +18,8 @@ using real = float;
 #include "kernels/cuda/images.cuh"
 #include "kernels/cuda/lists.cuh"
 #include "kernels/cuda/normalize.cuh"
+#include "kernels/cuda/recurrent.cuh"
+#include "kernels/cuda/sequences.cuh"
 #include "kernels/cuda/table.cuh"
 
 #include "kernels/cuda/shared.cuh"
@@ -88,6 +90,8 @@ const sc_math sc_cuda_math = {
     .indexing = &indexing_math,
     .losses = &losses_math,
     .images = &images_math,
+    .sequences = &sequences_math,
+    .recurrent = &recurrent_math,
 };
 
 const sc_gpu_kernels sc_cuda_kernels = {

@@ -33,9 +33,9 @@ static sc_status multiply_tile(void *context, size_t index, const sc_worker *wor
 
 sc_status sc_multiply_batch(const sc_call *call, sc_gemm_batch batch) {
     sc_gemm *p = &batch.first;
-    p->a_stride = p->transpose_a ? p->m : p->k;
-    p->b_stride = p->transpose_b ? p->k : p->n;
-    p->c_stride = p->n;
+    p->a_stride = SC_MAX(p->a_stride, p->transpose_a ? p->m : p->k);
+    p->b_stride = SC_MAX(p->b_stride, p->transpose_b ? p->k : p->n);
+    p->c_stride = SC_MAX(p->c_stride, p->n);
     if (!sc_call_gpu(call)) {
         tiling t = {call->math, sc_dtype_size(sc_call_dtype(call)), batch,
                     (p->m + TILE_ROWS - 1) / TILE_ROWS, (p->n + TILE_COLUMNS - 1) / TILE_COLUMNS};

@@ -4,6 +4,6 @@
 #include "common/graph/call.h"
 #include "kernels/linear.h"
 
-// The matrices have no gaps between their rows, so these fill in the strides.
+// A stride may be left at 0 for a matrix that has no gaps between its rows.
 SC_MUST_USE sc_status sc_multiply(const sc_call *call, sc_gemm product);
 SC_MUST_USE sc_status sc_multiply_batch(const sc_call *call, sc_gemm_batch batch);

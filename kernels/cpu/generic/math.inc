@@ -56,6 +56,8 @@ typedef real wide
 
 #include "kernels/cpu/generic/images.inc"
 #include "kernels/cpu/generic/shared.inc"
+#include "kernels/cpu/generic/recurrent.inc"
+#include "kernels/cpu/generic/sequences.inc"
 
 const sc_math MATH = {
     .gemm = GEMM,
@@ -117,4 +119,6 @@ const sc_math MATH = {
     .indexing = &indexing_math,
     .losses = &losses_math,
     .images = &images_math,
+    .sequences = &sequences_math,
+    .recurrent = &recurrent_math,
 };

@@ -1,4 +1,4 @@
-// Kernels that add along an axis or a sequence, and their gradients.
+// Kernels that add along an axis, and their gradients.
 
 // Zero times a finite number is zero; times anything else it is NaN.
 static bool all_finite(size_t n, const void *values) {
@@ -55,41 +55,5 @@ static void spread_axis(sc_axis axis, const void *y, void *x) {
         else
             copy_rows(axis.length, axis.inner, (const real *)y + o * axis.inner, 0, slab,
                       axis.inner);
-    }
-}
-
-static void pool(const sc_sequences *sequences, const void *x, void *y) {
-    size_t width = sequences->width;
-    for (size_t s = 0; s < sequences->count; s++) {
-        size_t rows = (size_t)(sequences->offsets[s + 1] - sequences->offsets[s]);
-        const real *first = (const real *)x + sequences->offsets[s] * width;
-        real *pooled = (real *)y + s * width;
-        if (sequences->mode == SC_POOL_MAX && rows > 0) {
-            for (size_t j = 0; j < width; j++)
-                pooled[j] = first[largest_row(rows, width, first + j) * width + j];
-            continue;
-        }
-        sum_rows(rows, width, first, pooled);
-        if (sequences->mode == SC_POOL_MEAN && rows > 0)
-            scale(width, 1.0 / (double)rows, pooled, pooled);
-    }
-}
-
-static void pool_grad(const sc_sequences *sequences, const void *x, const void *dy, void *dx) {
-    size_t width = sequences->width;
-    for (size_t s = 0; s < sequences->count; s++) {
-        size_t rows = (size_t)(sequences->offsets[s + 1] - sequences->offsets[s]);
-        const real *first = (const real *)x + sequences->offsets[s] * width;
-        const real *slope = (const real *)dy + s * width;
-        real *spread = (real *)dx + sequences->offsets[s] * width;
-        if (sequences->mode == SC_POOL_MAX && rows > 0) {
-            fill(rows * width, 0, spread);
-            for (size_t j = 0; j < width; j++)
-                spread[largest_row(rows, width, first + j) * width + j] = slope[j];
-            continue;
-        }
-        for (size_t i = 0; i < rows; i++)
-            scale(width, sequences->mode == SC_POOL_MEAN ? 1.0 / (double)rows : 1, slope,
-                  spread + i * width);
     }
 }

@@ -18,6 +18,7 @@
     X(normalization) \
     X(images) \
     X(sequences) \
+    X(recurrent) \
     X(state) \
     X(distribution)
 // clang-format on
