@@ -33,15 +33,7 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_options}>"
                     "$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>")
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
-                  jansson libcrypto libmicrohttpd libprotobuf-c libuv libxxhash libzstd openblas
-                  yaml-0.1 zlib)
-# gRPC's pkg-config file lists every library behind it; its C interface needs these two.
-find_library(GRPC_LIBRARY grpc REQUIRED)
-find_library(GPR_LIBRARY gpr REQUIRED)
-
+include(cmake/dependencies.cmake)
 include(cmake/protobuf.cmake)
 file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} proto/*.proto)
 scull_add_protos(scull_proto ${protos})
@@ -81,7 +73,7 @@ target_link_libraries(scull PRIVATE scull_core)
 file(GLOB public_sources CONFIGURE_DEPENDS api/public/*.c)
 add_library(libscull SHARED ${public_sources})
 target_link_libraries(libscull PRIVATE scull_core)
-target_include_directories(libscull INTERFACE ${PROJECT_SOURCE_DIR}/api)
+target_include_directories(libscull INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api>)
 set_target_properties(libscull PROPERTIES OUTPUT_NAME scull VERSION ${PROJECT_VERSION} SOVERSION 0
                       C_VISIBILITY_PRESET hidden)
 target_link_options(libscull PRIVATE LINKER:--as-needed)
@@ -91,7 +83,11 @@ add_library(examples OBJECT examples/score.c examples/fit_a_line/fit_a_line.c)
 target_link_libraries(examples PRIVATE libscull)
 
 include(cmake/cuda.cmake)
-include(cmake/package.cmake)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/package.cmake)
+endif()
 
 if(SCULL_TESTS)
   enable_testing()

@@ -49,6 +49,9 @@ static sc_status dispatch(sc_names words, sc_invocation *call) {
         if (strcmp(name, names[i]) == 0)
             return commands[i]->run(call);
     }
+    if (strcmp(name, "convert") == 0)
+        return sc_fail(SC_INVALID, "Parquet is read by pyarrow, so 'convert' comes with the Python "
+                                   "package; install it, and run 'python -m scull convert'");
     return sc_fail(SC_INVALID, "unknown command '%s'; %s", name,
                    sc_hint(name, names, SC_COUNT(names)).text);
 }

@@ -5,12 +5,23 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
 
 set(CPACK_COMPONENTS_ALL command)
 add_custom_target(packaged DEPENDS scull libscull)
-install(TARGETS scull libscull)
+install(TARGETS scull)
+install(TARGETS libscull EXPORT Scull INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES api/scull.h TYPE INCLUDE)
+
+# For find_package(Scull). A later release serves for an earlier one while the soname stays.
+include(CMakePackageConfigHelpers)
+set(for_cmake ${CMAKE_INSTALL_LIBDIR}/cmake/Scull)
+set_target_properties(libscull PROPERTIES EXPORT_NAME scull)
+install(EXPORT Scull NAMESPACE Scull:: FILE ScullConfig.cmake DESTINATION ${for_cmake})
+write_basic_package_version_file(ScullConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/ScullConfigVersion.cmake DESTINATION ${for_cmake})
+
 # scull.pc finds the prefix from its own place, since `cmake --install --prefix` comes too late for it.
 file(RELATIVE_PATH includes ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${package}/scull.pc.in scull.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/scull.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(FILES ${package}/completion.bash RENAME scull

@@ -1,6 +1,4 @@
 # scull_add_protos(TARGET FILE...): a library of protobuf-c code, generated in the build tree.
-find_program(PROTOC_C protoc-c REQUIRED)
-
 function(scull_add_protos target)
   set(generated ${PROJECT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${generated})

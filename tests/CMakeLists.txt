@@ -24,6 +24,7 @@ foreach(source ${programs})
 endforeach()
 
 target_link_libraries(test_api_builder PRIVATE libscull)
+target_link_libraries(test_api_job PRIVATE libscull)
 target_link_libraries(test_api_scull PRIVATE libscull)
 target_compile_definitions(test_api_scull PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 

@@ -17,6 +17,11 @@ from ctypes import c_char_p, c_int, c_void_p
 from pathlib import Path
 from typing import Any, NoReturn
 
+_SYSTEM_PACKAGES = (
+    "libgrpc29 libjansson4 libmicrohttpd12 libopenblas0-pthread libprotobuf-c1 libssl3 libuv1 "
+    "libxxhash0 libyaml-0-2 libzstd1 zlib1g"
+)
+
 
 class Error(Exception):
     """The machine or the network has let Scull down. A retry may succeed."""
@@ -35,10 +40,12 @@ def _open_library() -> ctypes.CDLL:
     try:
         return ctypes.CDLL(os.path.abspath(path))
     except OSError as error:
-        raise ImportError(
-            f"cannot load Scull's library: {error}; install the package with pip, "
-            "or set SCULL_LIBRARY to the libscull.so of a build"
-        ) from None
+        advice = (
+            f"it needs libraries of the system, which on Debian 12 are {_SYSTEM_PACKAGES}"
+            if os.path.exists(path)
+            else "install the package with pip, or set SCULL_LIBRARY to the libscull.so of a build"
+        )
+        raise ImportError(f"cannot load Scull's library: {error}; {advice}") from None
 
 
 library = _open_library()

@@ -1,6 +1,7 @@
 """libscull.so as it is installed, through examples/score.c: it must score as `predict` does."""
 
 import csv
+import json
 import os
 import re
 import subprocess
@@ -31,12 +32,16 @@ def prefix(tmp_path_factory):
     return folder
 
 
+def sanitizer_flags():
+    sanitizers = re.search(r"SCULL_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    return [f"-fsanitize={sanitizers}"] if sanitizers else []
+
+
 def build(prefix, source, program):
     (found,) = prefix.glob("**/scull.pc")
     environment = os.environ | {"PKG_CONFIG_PATH": str(found.parent)}
     flags = output("pkg-config", "--cflags", "--libs", "scull", env=environment).split()
-    sanitizers = re.search(r"SCULL_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-    flags += [f"-fsanitize={sanitizers}"] if sanitizers else []
+    flags += sanitizer_flags()
     flags += ["-std=c99", "-Wall", "-Wpedantic", "-Werror", f"-Wl,-rpath,{found.parents[1]}"]
     output("cc", source, "-o", program, *flags)
 
@@ -77,6 +82,23 @@ def test_only_the_header_s_functions_are_visible(prefix):
     assert sorted(symbols) == sorted(declared)
     dynamic = output("readelf", "-d", library)
     assert "[libscull.so.0]" in dynamic and "grpc" not in dynamic
+
+
+def test_the_manual_s_training_program_built_by_cmake(scull, prefix, job):
+    scull.write("trainer/CMakeLists.txt", examples("library.md", "cmake")[0])
+    scull.write("trainer/trainer.c", examples("library.md", "c")[0])
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_C_FLAGS={' '.join(sanitizer_flags())}"]
+    output("cmake", "-GNinja", "-Strainer", "-Bbuilt", *options, cwd=scull.directory)
+    output("cmake", "--build", "built", cwd=scull.directory)
+    result = scull.finish(scull.start(binary=scull.directory / "built/trainer"))
+    assert "epoch 2, step 24: valid log loss" in result.stderr
+    assert json.loads(result.stdout)["digest"] == scull.train(job, train__epochs=2)["digest"]
+
+
+def test_a_build_names_the_packages_that_it_lacks(scull):
+    environment = os.environ | {"PKG_CONFIG_LIBDIR": str(scull.directory), "PKG_CONFIG_PATH": ""}
+    process = scull.start("-GNinja", "-S", ROOT, "-Bbuilt", binary="cmake", env=environment)
+    assert "sudo apt-get install libjansson-dev libssl-dev" in scull.finish(process, 1).stderr
 
 
 def test_an_export_and_a_run_s_directory(scull, score, job, clicks):

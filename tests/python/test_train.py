@@ -129,6 +129,24 @@ def test_refusals(job, options, message):
     assert not os.path.exists("run")
 
 
+def test_a_program_as_the_model(job):
+    with scull.Program() as program:
+        user = scull.layers.embedding(scull.layers.data("user", [None, 1], "uint64"), 2)
+        logit = scull.layers.fc([user, scull.layers.data("price", [None, 1])], 1)
+        label = scull.layers.data("y", [None, 1])
+        scull.layers.sigmoid(logit, name="score")
+        scull.layers.sigmoid_cross_entropy(logit, label, name="loss")
+    program.save("model.program")
+    expected = digest_of({"data": job["data"], "model": {"program": "model.program"}})
+    pyarrow = pytest.importorskip("pyarrow", reason="it needs `pip install pyarrow`")
+    job = {"data": job["data"] | {"train": pyarrow.table(draw(500))}, "model": {"program": program}}
+    assert scull.train(job, "run")["digest"] == expected
+    assert scull.train(job, "daemons", pservers=2, trainers=2)["digest"] == expected
+    model = scull.load("run")
+    assert np.array_equal(model.predict(pyarrow.table(draw(500))), model.predict("train.csv"))
+    assert model.embeddings("user", [1, 2]).all(axis=1).tolist() == [True, True]
+
+
 @pytest.mark.parametrize("label", ["y", {"column": "y", "classes": [0, 1, 2]}])
 def test_predict(job, label):
     scull.train(with_data(job, label=label), "run")
