@@ -1,6 +1,7 @@
 """Calls the scull binary, to make rows and to train on them."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,15 @@ BENCH = Path(__file__).resolve().parent.parent
 BUILD = BENCH.parent / "build"
 JOBS = ("lr", "fm", "deepfm", "dnn")
 THREADS = 2
+
+
+def confine_to_cores() -> list[int]:
+    """Children inherit this, so a peer's helper threads and servers get no cores for free."""
+    cores = sorted(os.sched_getaffinity(0))[:THREADS]
+    os.sched_setaffinity(0, cores)
+    if len(cores) < THREADS:
+        log(f"warning: the trainers run {THREADS} threads, but may use only {len(cores)} core")
+    return cores
 
 
 def warm(data: Path) -> None:
