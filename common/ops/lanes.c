@@ -1,11 +1,14 @@
 #include "common/ops/lanes.h"
 
+static size_t examples_of(const sc_tensor *x) {
+    return x->lod.levels > 0 ? (size_t)x->lod.counts[0] : sc_height(x);
+}
+
 size_t sc_lanes_of(const sc_call *call, const sc_tensor *x) {
     if (!call->context || call->context->lanes.count == 0)
         return 1;
     const sc_lane_list *lanes = &call->context->lanes;
-    size_t examples = x->lod.levels > 0 ? (size_t)x->lod.counts[0] : sc_height(x);
-    return examples == lanes->starts[lanes->count] ? lanes->count : 1;
+    return examples_of(x) == lanes->starts[lanes->count] ? lanes->count : 1;
 }
 
 static size_t start_of(const sc_lane_list *lanes, const sc_tensor *x, size_t lane) {
@@ -24,8 +27,12 @@ bool sc_next_lanes(const sc_call *call, const sc_tensor *x, sc_lane_run *run) {
     const uint64_t *random = lanes->count > 0 ? lanes->random + first : &call->context->random;
     size_t start = total > 1 ? start_of(lanes, x, first) : 0;
     size_t end = total > 1 ? start_of(lanes, x, first + 1) : sc_height(x);
-    *run = (sc_lane_run){first, 1, start, end - start, random};
+    size_t examples = total > 1          ? lanes->starts[first + 1] - lanes->starts[first]
+                      : lanes->count > 0 ? lanes->starts[lanes->count]
+                                         : examples_of(x);
+    *run = (sc_lane_run){first, 1, start, end - start, random, examples};
     while (first + run->count < total &&
+           lanes->starts[first + run->count + 1] - lanes->starts[first + run->count] == examples &&
            start_of(lanes, x, first + run->count + 1) == start + (run->count + 1) * run->rows)
         run->count++;
     return true;

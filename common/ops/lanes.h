@@ -3,11 +3,12 @@
 
 #include "common/graph/call.h"
 
-// Neighbouring lanes with as many rows each, which one launch can take together.
+// Neighbouring lanes with as many rows and examples each, which one launch can take together.
 typedef struct {
     size_t first, count;
     size_t first_row, rows;
     const uint64_t *random; // each one's stream
+    size_t examples;        // each one's rows of the batch, from which the tensor's rows come
 } sc_lane_run;
 
 // A tensor with another number of rows, or of sequences, than the batch has counts as one lane.

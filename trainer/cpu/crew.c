@@ -131,6 +131,7 @@ static sc_status compute_lane(void *context, size_t number, const sc_worker *wor
     SC_TRY(sc_feed_rows(&work->schema, &work->feeds, &lane->stages[work->stage].feeds,
                         lane->executor));
     sc_run_context run = {worker, sc_lane_random(work, lane->number), &remote, lane};
+    run.lanes = (sc_lane_list){1, (size_t[]){0, batch->rows}, &run.random};
     SC_TRY(sc_executor_run(lane->executor, &run, &work->config.engine->workspaces[worker->index]));
     // A stored program may be anything, and its number of rows shows only now.
     if (sc_height(sc_executor_fetch(lane->executor, work->score)) != batch->rows ||

@@ -35,7 +35,7 @@ static sc_status infer_grad(const sc_call *call) {
 static bool next_lanes(const sc_call *call, sc_lane_run *lanes) {
     if (sc_attr_of(call, TRAINING)->integer)
         return sc_next_lanes(call, sc_in(call, X), lanes);
-    lanes->rows = sc_height(sc_in(call, X));
+    lanes->rows = lanes->examples = sc_height(sc_in(call, X));
     return lanes->count++ == 0;
 }
 
@@ -157,7 +157,7 @@ static sc_status run(const sc_call *call) {
             call->math->normalize(&norm, bias, out);
         put_back(call, &lanes, out, OUT);
 
-        double rows = (double)lanes.rows;
+        double rows = (double)lanes.examples; // by which the updates divide
         double samples = (double)(norm.rows * norm.inner);
         double unbiased = norm.own_moments && samples > 1 ? samples / (samples - 1) : 1;
         SC_TRY(add_up(call, &lanes, rows, norm.moments, MEAN_SUM));
@@ -199,7 +199,7 @@ const sc_op_def sc_op_batch_norm = {
     .name = "batch_norm",
     .doc = "Normalises the columns or channels of X, by their own moments in training and else by "
            "Mean and Variance. MeanSum and VarianceSum are the batch's mean and unbiased variance, "
-           "times its rows.",
+           "times the rows of the batch.",
     .inputs = {{"X", SC_SLOT_IMAGE},
                {"Scale"},
                {"Bias"},

@@ -53,10 +53,13 @@ START_TEST(dropout_and_batch_norm_keep_lanes_apart) {
     r.context.lanes = (sc_lane_list){0};
     for (size_t lane = 0; lane < LANES; lane++) {
         int64_t first = offsets[starts[lane]];
-        int64_t own_offsets[] = {0, offsets[starts[lane + 1]] - first};
+        size_t count = starts[lane + 1] - starts[lane];
+        int64_t own_offsets[3];
+        for (size_t i = 0; i <= count; i++)
+            own_offsets[i] = offsets[starts[lane] + i] - first;
         sc_tensor own =
-            sc_dense(SC_F32, SC_SHAPE(own_offsets[1], WIDTH), sc_element_at(&x, first * WIDTH));
-        own.lod = (sc_lod){levels, {1}, {own_offsets}};
+            sc_dense(SC_F32, SC_SHAPE(own_offsets[count], WIDTH), sc_element_at(&x, first * WIDTH));
+        own.lod = (sc_lod){levels, {(int64_t)count}, {own_offsets}};
         runner_feed(&r, v.x, own);
         r.context.random = random[lane];
         ck_assert_ok(runner_run(&r));
