@@ -20,9 +20,11 @@ static bool has_backward_pass(const sc_program *program) {
 static sc_status check_differentiable(const sc_program *program, int64_t id) {
     SC_TRY(sc_check_var(program, id));
     const sc_tensor *type = &program->types.at[id];
-    if (type->kind == SC_DENSE && (type->dtype == SC_F32 || type->dtype == SC_F64))
+    sc_dtype dtype = type->dtype;
+    if (type->kind == SC_DENSE &&
+        (dtype == SC_F32 || dtype == SC_F64 || dtype == SC_F16 || dtype == SC_BF16))
         return SC_OK;
-    return sc_fail(SC_INVALID, "%s is %s; expected float32 or float64", program->vars.at[id].name,
+    return sc_fail(SC_INVALID, "%s is %s; expected floats", program->vars.at[id].name,
                    sc_type_text(type).text);
 }
 

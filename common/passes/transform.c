@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     sc_program *plan;
     sc_device_kind device;
-    bool shares; // whether there are other blocks
+    bool *wanted; // by variable of the program: whether it is read from outside its block
     size_t block;
     sc_phase phase;
     sc_arena arena;
@@ -258,8 +258,9 @@ static sc_status take_twin(transform *pass, sc_layout_kind layout, sc_var_id *id
 // Whether it is one of the operators that usually stand between two convolutions, and gives the
 // same whatever the order of its inputs' axes.
 static bool ignores_layout(const transform *pass, const sc_op *op) {
-    static const char *const names[] = {"add",     "sum",          "relu", "relu_grad",
-                                        "sigmoid", "sigmoid_grad", "tanh", "tanh_grad"};
+    static const char *const names[] = {"add",  "multiply",  "scale",   "sum",
+                                        "relu", "relu_grad", "sigmoid", "sigmoid_grad",
+                                        "tanh", "tanh_grad"};
     bool listed = false;
     for (size_t i = 0; i < SC_COUNT(names); i++)
         listed |= strcmp(op->def->name, names[i]) == 0;
@@ -313,18 +314,23 @@ static sc_status lay_out(transform *pass, const sc_op *original) {
         SC_TRY(SC_APPEND(pass->twins, (twin){arg.id, *id, layout}));
     }
     SC_TRY(place(pass, &op, pass->device));
-    // Another block may read any result.
-    for (sc_arg_walk arg = {original->outputs}; pass->shares && sc_next_arg(&arg);)
-        SC_TRY(write_original(pass, arg.id));
+    for (sc_arg_walk arg = {original->outputs}; sc_next_arg(&arg);)
+        if (pass->wanted[arg.id])
+            SC_TRY(write_original(pass, arg.id));
     return SC_OK;
 }
 
 sc_status sc_transform(const sc_program *program, sc_device_kind device, sc_args on_host,
                        sc_args fetches, sc_program *plan) {
-    SC_DEFER(transform_free) transform pass = {plan, device, program->blocks.count > 1};
+    SC_DEFER(transform_free) transform pass = {plan, device};
     SC_TRY(sc_copy_vars(program, plan));
-    for (sc_var_id id = 1; id < plan->vars.count; id++)
+    SC_TRY(SC_ARENA_NEW(&pass.arena, pass.wanted, plan->vars.count + 1)); // a fetch may be 0
+    for (sc_var_id id = 1; id < plan->vars.count; id++) {
         plan->types.at[id].device = device;
+        pass.wanted[id] = program->blocks.count > 1;
+    }
+    for (size_t i = 0; i < fetches.count; i++)
+        pass.wanted[fetches.ids[i]] = true;
     for (size_t i = 0; i < on_host.count; i++)
         if (on_host.ids[i])
             plan->types.at[on_host.ids[i]].device = SC_CPU;
@@ -335,8 +341,6 @@ sc_status sc_transform(const sc_program *program, sc_device_kind device, sc_args
             pass.phase = block.at[i]->phase;
             SC_TRY(lay_out(&pass, block.at[i]));
         }
-        for (size_t i = 0; i < fetches.count; i++)
-            SC_TRY(write_original(&pass, fetches.ids[i]));
     }
     return SC_OK;
 }

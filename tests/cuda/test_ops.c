@@ -1,4 +1,5 @@
 // The operator harness on a GPU.
+#include "common/passes/backward.h"
 #include "tests/common/ops/harness.h"
 #include "tests/common/ops/update_cases.h"
 #include "tests/support/gpu.h"
@@ -63,10 +64,61 @@ START_TEST(an_id_out_of_range_is_refused) {
 }
 END_TEST
 
+// Runs images through an operator and its gradient, as lanes of 2, 2, 1 and 3. Returns their
+// gradient.
+static sc_tensor slopes_in_lanes(fixture *f, const sc_device *gpu, sc_request request,
+                                 const sc_tensor *values, size_t count) {
+    static const size_t starts[] = {0, 2, 4, 5, 8};
+    static const uint64_t streams[4];
+    PROGRAM(program);
+    RUNNER(r);
+    SC_DEFER(sc_free) sc_param_grads grads = {0};
+    sc_builder b = {&program};
+    sc_var_id ids[MAX_OPERANDS];
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = declare(&b, NULL, i == 0 ? SC_PARAMETER : SC_FEED, values[i].shape);
+        request.inputs[i] = (sc_args){1, &ids[i]};
+    }
+    sc_var_id loss = SC_APPLY(&b, sc_op_sigmoid, {IDS(sc_apply(&b, &request))});
+    ck_assert_ok(b.error);
+    ck_assert_ok(sc_append_backward(&program, loss, (sc_args){0}, &grads));
+    r.gpu = gpu;
+    runner_open(&r, &program, 0, IDS(grads.at[0].grad));
+    r.context.lanes = (sc_lane_list){SC_COUNT(streams), starts, streams};
+    for (size_t i = 0; i < count; i++)
+        runner_feed(&r, ids[i], values[i]);
+    ck_assert_ok(runner_run(&r));
+    sc_tensor found = runner_fetch(&r, f, grads.at[0].grad);
+    return sc_dense(SC_F64, found.shape, dense_values(f, &found, 0));
+}
+
+// Plain backgrounds make ties common, and finite differences cannot check those.
+START_TEST(lanes_of_images_and_ties_in_a_window_go_as_on_the_cpu) {
+    FIXTURE(f, _i);
+    GPUS(gpus, 1);
+    sc_tensor whole = draw_tensor(&f, SC_I32, SC_SHAPE(8, 5, 5, 5), 0, 2.99);
+    sc_tensor values[5] = {converted(&f, &whole, SC_F32)};
+    for (size_t i = 1; i < SC_COUNT(values); i++)
+        values[i] = draw_tensor(&f, SC_F32, SC_SHAPE(5), 1, 2);
+    const sc_request requests[] = {
+        {&sc_op_batch_norm},
+        {&sc_op_batch_norm, .settings = {SC_CHOICE("layout", "NHWC")}},
+        {&sc_op_pool2d, .settings = {LIST("kernel_size", 2)}},
+        {&sc_op_pool2d,
+         .settings = {LIST("kernel_size", 3), LIST("stride", 2), LIST("padding", 1)}},
+    };
+    size_t count = (size_t)sc_slot_count(requests[_i].def->inputs);
+    sc_tensor found = slopes_in_lanes(&f, gpus.devices, requests[_i], values, count);
+    sc_tensor expected = slopes_in_lanes(&f, NULL, requests[_i], values, count);
+    assert_close("XGrad", found.data, expected.data, sc_elements(&expected), 2e-5);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     skip_without_cuda();
     tcase_add_loop_test(tests, operators_match_the_cpu, 0, (int)op_case_count());
     tcase_add_loop_test(tests, updates_give_the_bits_of_the_cpu, 0, (int)update_case_count);
     tcase_add_test(tests, only_marked_cases_and_sparse_rows_fall_to_the_cpu);
+    tcase_add_loop_test(tests, lanes_of_images_and_ties_in_a_window_go_as_on_the_cpu, 0, 4);
     tcase_add_loop_test(tests, an_id_out_of_range_is_refused, 0, 2);
 }
