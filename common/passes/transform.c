@@ -15,11 +15,11 @@ typedef struct {
     form form;
 } version;
 
-// Images with their channels moved to where `layout` has them. The twin of a result comes first,
-// and the original is written only when something needs it.
+// Images with their channels moved to where `layout` has them.
 typedef struct {
     sc_var_id original, id;
     sc_layout_kind layout;
+    bool first; // it is a result, and the original is written only when something needs it
 } twin;
 
 typedef struct {
@@ -226,19 +226,19 @@ static sc_status transpose(transform *pass, sc_var_id in, sc_layout_kind to, sc_
     return convert(pass, &sc_op_transpose, order, in, pass->device, out);
 }
 
-// The variable's twin, if that is all there is of it yet.
-static twin only_twin(const transform *pass, sc_var_id id) {
-    const sc_var *var = &pass->plan->vars.at[id];
-    for (size_t i = 0; id && var->role == SC_TEMPORARY && !var->written && i < pass->twins.count;
-         i++)
-        if (pass->twins.at[i].original == id)
+// The twin that an operator has written in the variable's place, if there is one.
+static twin first_twin(const transform *pass, sc_var_id id) {
+    for (size_t i = 0; i < pass->twins.count; i++)
+        if (pass->twins.at[i].original == id && pass->twins.at[i].first)
             return pass->twins.at[i];
     return (twin){0};
 }
 
 static sc_status write_original(transform *pass, sc_var_id id) {
-    twin t = only_twin(pass, id);
-    return t.id ? transpose(pass, t.id, t.layout == SC_NHWC ? SC_NCHW : SC_NHWC, &id) : SC_OK;
+    twin t = first_twin(pass, id);
+    if (!t.id || pass->plan->vars.at[id].written)
+        return SC_OK;
+    return transpose(pass, t.id, t.layout == SC_NHWC ? SC_NCHW : SC_NHWC, &id);
 }
 
 static sc_status take_twin(transform *pass, sc_layout_kind layout, sc_var_id *id) {
@@ -282,7 +282,7 @@ static sc_status pick_layout(transform *pass, const sc_op *op, sc_layout_kind *l
     *layout = given ? kernel->layout : SC_NO_LAYOUT;
     if (given || ignores_layout(pass, op))
         for (sc_arg_walk arg = {op->inputs}; !*layout && sc_next_arg(&arg);)
-            *layout = only_twin(pass, arg.id).layout;
+            *layout = first_twin(pass, arg.id).layout;
     if (*layout == given)
         *layout = SC_NO_LAYOUT;
     return SC_OK;
@@ -311,7 +311,7 @@ static sc_status lay_out(transform *pass, const sc_op *original) {
         sc_var_id *id = &outputs[arg.slot][arg.next - 1];
         sc_tensor type = pass->plan->types.at[arg.id]; // for its dtype, which `place` keeps
         SC_TRY(sc_add_var(pass->plan, (sc_var){0}, &type, id));
-        SC_TRY(SC_APPEND(pass->twins, (twin){arg.id, *id, layout}));
+        SC_TRY(SC_APPEND(pass->twins, (twin){arg.id, *id, layout, true}));
     }
     SC_TRY(place(pass, &op, pass->device));
     for (sc_arg_walk arg = {original->outputs}; sc_next_arg(&arg);)
