@@ -46,6 +46,7 @@ static sc_status plan_step(sc_executor *executor, const sc_op *op, step *planned
     SC_TRY(sc_call_bind(&planned->call, op, executor->tensors, &executor->arena));
     sc_dtype dtype = sc_call_dtype(&planned->call);
     planned->account = device->timed ? sc_operator_account(op) : 0;
+    planned->call.types = executor->program->types.at;
     planned->call.device = device;
     planned->call.math = device->math[op->device][dtype];
     for (const sc_kernel *k = op->def->kernels; k < op->def->kernels + SC_MAX_KERNELS; k++)

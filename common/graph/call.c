@@ -77,14 +77,16 @@ sc_status sc_infer_grads(const sc_call *call, const sc_op_def *forward) {
     const sc_op_def *def = call->op->def;
     sc_op op = {.def = forward};
     memcpy(op.attrs, call->op->attrs, sizeof op.attrs);
-    sc_call replay = {.op = &op, .context = call->context};
+    sc_call replay = {.op = &op, .types = call->types, .context = call->context};
     sc_tensor results[SC_MAX_SLOTS];
     sc_tensor *addresses[SC_MAX_SLOTS];
     for (int s = 0; s < SC_MAX_SLOTS; s++) {
         addresses[s] = &results[s];
         replay.outputs[s] = (sc_tensors){1, &addresses[s]};
-        if (def->inputs[s].of.side == SC_OF_INPUT)
+        if (def->inputs[s].of.side == SC_OF_INPUT) {
+            op.inputs[def->inputs[s].of.slot] = call->op->inputs[s];
             replay.inputs[def->inputs[s].of.slot] = call->inputs[s];
+        }
     }
     SC_TRY(forward->infer(&replay));
     for (int s = 0; s < SC_MAX_SLOTS; s++) {

@@ -68,6 +68,7 @@ struct sc_call {
     const sc_op *op;
     sc_tensors inputs[SC_MAX_SLOTS], outputs[SC_MAX_SLOTS];
     // These are NULL while the program is built.
+    const sc_tensor *types; // the program's, by variable
     const sc_device *device;
     const sc_math *math; // of the operator's device and dtype
     const sc_run_context *context;

@@ -3,6 +3,7 @@
 static size_t examples_of(const sc_tensor *x) {
     return x->lod.levels > 0 ? (size_t)x->lod.counts[0] : sc_height(x);
 }
+#include "common/base/random.h"
 
 size_t sc_lanes_of(const sc_call *call, const sc_tensor *x) {
     if (!call->context || call->context->lanes.count == 0)
@@ -36,4 +37,14 @@ bool sc_next_lanes(const sc_call *call, const sc_tensor *x, sc_lane_run *run) {
            start_of(lanes, x, first + run->count + 1) == start + (run->count + 1) * run->rows)
         run->count++;
     return true;
+}
+
+sc_status sc_lane_streams(const sc_call *call, const sc_lane_run *run, uint64_t seed,
+                          const uint64_t **streams) {
+    uint64_t *own = NULL;
+    SC_TRY(SC_ARENA_NEW(&call->scratch->arena, own, run->count));
+    for (size_t i = 0; i < run->count; i++)
+        own[i] = sc_random(run->random[i], seed);
+    *streams = own;
+    return sc_call_stage(call, run->count * sizeof *own, streams);
 }

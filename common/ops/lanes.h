@@ -17,3 +17,7 @@ size_t sc_lanes_of(const sc_call *call, const sc_tensor *x);
 // Walks a tensor's rows:
 //     for (sc_lane_run run = {0}; sc_next_lanes(call, x, &run);)
 bool sc_next_lanes(const sc_call *call, const sc_tensor *x, sc_lane_run *run);
+
+// The run's streams for an operator with this seed, where its device can read them.
+SC_MUST_USE sc_status sc_lane_streams(const sc_call *call, const sc_lane_run *run, uint64_t seed,
+                                      const uint64_t **streams);

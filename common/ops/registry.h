@@ -19,14 +19,23 @@
     X(row_norm) X(row_norm_grad) X(circular_conv) X(circular_conv_grad) \
     X(inverse) X(inverse_grad) X(set_diag) X(set_diag_grad) \
     FAMILY("elementwise") \
-    X(add) X(multiply) X(cast) \
+    X(add) X(subtract) X(multiply) X(divide) X(divide_grad) X(maximum) X(maximum_grad) \
+    X(minimum) X(minimum_grad) X(pow) X(pow_grad) X(scale) X(less_than) X(equal) X(where) \
+    X(clip) X(clip_grad) X(cast) \
     FAMILY("shape") \
-    X(transpose) X(reshape) X(reshape_grad) X(concat) X(slice) X(slice_grad) \
+    X(reshape) X(reshape_grad) X(squeeze) X(squeeze_grad) X(transpose) X(concat) X(split) X(stack) \
+    X(tile) X(tile_grad) X(slice) X(slice_grad) X(crop) X(crop_grad) X(pad) X(pad_grad) \
+    X(multiplex) X(multiplex_grad) \
     FAMILY("activations") \
-    X(relu) X(relu_grad) X(sigmoid) X(sigmoid_grad) X(softmax) X(softmax_grad) X(dropout) \
-    X(prior_correction) \
+    X(relu) X(relu_grad) X(prelu) X(prelu_grad) X(softrelu) X(softrelu_grad) \
+    X(sigmoid) X(sigmoid_grad) X(tanh) X(tanh_grad) X(scaled_tanh) X(scaled_tanh_grad) \
+    X(exp) X(exp_grad) X(log) X(log_grad) X(sqrt) X(sqrt_grad) X(square) X(square_grad) \
+    X(abs) X(abs_grad) X(softmax) X(softmax_grad) X(log_softmax) X(log_softmax_grad) \
+    X(maxout) X(maxout_grad) X(dropout) X(prior_correction) \
     FAMILY("reductions") \
-    X(reduce_sum) X(reduce_sum_grad) \
+    X(reduce_sum) X(reduce_sum_grad) X(reduce_mean) X(reduce_mean_grad) \
+    X(reduce_max) X(reduce_max_grad) X(reduce_min) X(reduce_min_grad) \
+    X(reduce_stddev) X(reduce_stddev_grad) X(cumsum) X(top_k) X(top_k_grad) X(argsort) \
     FAMILY("losses") \
     X(sigmoid_cross_entropy) X(sigmoid_cross_entropy_grad) \
     X(softmax_cross_entropy) X(softmax_cross_entropy_grad) X(square_error) X(square_error_grad) \
@@ -52,8 +61,7 @@
     X(lstm) X(lstm_grad) X(lstm_unit) X(lstm_unit_grad) \
     X(gru) X(gru_grad) X(gru_unit) X(gru_unit_grad) \
     FAMILY("state") \
-    X(fill_constant) \
-    X(save) X(restore) \
+    X(fill_constant) X(uniform_random) X(gaussian_random) X(assign) X(save) X(restore) \
     FAMILY("distribution") \
     X(prefetch) X(recv) X(send) X(allreduce) X(broadcast) \
     X(copy_to_device) X(copy_to_host) X(copy_back)

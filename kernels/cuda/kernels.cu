@@ -13,11 +13,13 @@ using real = float;
 #include "kernels/cuda/elementwise.cuh"
 #include "kernels/cuda/reduce.cuh"
 
+#include "kernels/cuda/axes.cuh"
 #include "kernels/cuda/dots.cuh"
 #include "kernels/cuda/fields.cuh"
 #include "kernels/cuda/images.cuh"
 #include "kernels/cuda/lists.cuh"
 #include "kernels/cuda/normalize.cuh"
+#include "kernels/cuda/pointwise.cuh"
 #include "kernels/cuda/recurrent.cuh"
 #include "kernels/cuda/sequences.cuh"
 #include "kernels/cuda/table.cuh"
@@ -86,6 +88,8 @@ const sc_math sc_cuda_math = {
     .load_rows = load_rows,
     .store_rows = store_rows,
     .update = update,
+    .pointwise = &pointwise_math,
+    .axes = &axes_math,
     .linear = &linear_math,
     .indexing = &indexing_math,
     .losses = &losses_math,

@@ -4,26 +4,36 @@ INLINE real if_positive(real condition, real value) {
     return condition > 0 ? value : 0;
 }
 
-// In float32 these two are polynomials, good to a few units in the last place. Unlike the C
+// e^x as 2^n e^r, with r small. Returns e^r, and gives n in two's complement.
+INLINE float split_exponential(float x, uint32_t *exponent) {
+    const float shifter = 0x1.8p23f; // adding it rounds to an integer, in the low bits
+    float shifted = x * 1.44269504f + shifter;
+    float n = shifted - shifter;
+    float r = x - n * 0.693359375f + n * 2.12194440e-4f;
+    float tail =
+        1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040))));
+    memcpy(exponent, &shifted, sizeof *exponent);
+    *exponent -= 0x4b400000; // the shifter's bits
+    return 1 + (r + r * r * (0.5f + r * tail));
+}
+
+INLINE float two_to_the(uint32_t exponent) {
+    uint32_t bits = (exponent + 127) << 23;
+    float power = 0;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
+// In float32 the next two are polynomials, good to a few units in the last place. Unlike the C
 // library's functions they vectorise, and give the same bits on every machine.
 
-// e^-|x|, as 2^n e^r with r small.
+// e^-|x|.
 INLINE real decay(real x) {
     if (sizeof x > sizeof(float))
         return exp(-fabs(x));
-    const float shifter = 0x1.8p23f; // adding it rounds to an integer, in the low bits
-    float y = fabs(x) > 87 ? -87 : -fabs(x);
-    float shifted = y * 1.44269504f + shifter;
-    float n = shifted - shifter;
-    float r = y - n * 0.693359375f + n * 2.12194440e-4f;
-    float tail =
-        1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040))));
-    uint32_t bits = 0;
-    memcpy(&bits, &shifted, sizeof bits);
-    bits = (bits + 127) << 23;
-    float power = 0;
-    memcpy(&power, &bits, sizeof power);
-    return (1 + (r + r * r * (0.5f + r * tail))) * power;
+    uint32_t exponent = 0;
+    float fraction = split_exponential(fabs(x) > 87 ? -87 : -fabs(x), &exponent);
+    return fraction * two_to_the(exponent);
 }
 
 // ln(1 + x) for x from 0 to 1, which is 2 atanh(x / (2 + x)).

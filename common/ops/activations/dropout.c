@@ -1,7 +1,6 @@
 // Dropout. Its mask is a function of the lane's stream, so the gradient draws it again.
-#include "common/base/random.h"
+#include "common/ops/arrays.h"
 #include "common/ops/lanes.h"
-#include "common/ops/op.h"
 
 enum { RATE, SEED, TRAINING };
 
@@ -9,11 +8,8 @@ static sc_status run(const sc_call *call) {
     const sc_tensor *x = sc_in(call, 0);
     double rate = sc_attr_of(call, TRAINING)->integer ? sc_attr_of(call, RATE)->number : 0;
     for (sc_lane_run lanes = {0}; sc_next_lanes(call, x, &lanes);) {
-        uint64_t *streams = NULL;
-        SC_TRY(SC_ARENA_NEW(&call->scratch->arena, streams, lanes.count));
-        for (size_t i = 0; i < lanes.count; i++)
-            streams[i] = sc_random(lanes.random[i], (uint64_t)sc_attr_of(call, SEED)->integer);
-        SC_TRY(sc_call_stage(call, lanes.count * sizeof *streams, &streams));
+        const uint64_t *streams = NULL;
+        SC_TRY(sc_lane_streams(call, &lanes, (uint64_t)sc_attr_of(call, SEED)->integer, &streams));
         size_t start = lanes.first_row * sc_width(x);
         call->math->dropout(lanes.count, lanes.rows * sc_width(x), rate, streams,
                             sc_element_at(x, start), sc_element_at(sc_out(call, 0), start));
@@ -34,7 +30,7 @@ const sc_op_def sc_op_dropout = {
     .outputs = {{"Out"}},
     .attrs = {SC_ATTR_FRACTION("rate", 0.5), SC_ATTR_COUNT("seed", 0),
               SC_ATTR_BOOL("training", true)},
-    .infer = sc_infer_elementwise,
+    .infer = sc_infer_real_elementwise,
     .make_grad = make_grad,
     .kernels = SC_FLOAT_KERNELS(run),
 };

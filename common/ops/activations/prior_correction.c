@@ -1,13 +1,13 @@
 // A model that learns from a share of the negative rows finds odds that are too high by its
 // inverse. This takes that out of the logits that are scored.
-#include "common/ops/op.h"
+#include "common/ops/arrays.h"
 
 enum { RATE, TRAINING };
 
 static sc_status infer(const sc_call *call) {
     if (sc_attr_of(call, RATE)->number == 0)
         return sc_fail(SC_INVALID, "rate must be above 0");
-    return sc_infer_elementwise(call);
+    return sc_infer_real_elementwise(call);
 }
 
 static sc_status run(const sc_call *call) {

@@ -1,43 +1,37 @@
 // Puts a tensor's axes in another order.
-#include "common/ops/op.h"
+#include "common/ops/arrays.h"
 
-_Static_assert((int)SC_MAX_RANK <= (int)SC_MAX_AXES, "the kernel takes any tensor");
+static int source_axis(const sc_attr *axes, int axis) {
+    return sc_axis_among((int)axes->count, axes->ints[axis]);
+}
 
 static sc_status infer(const sc_call *call) {
     const sc_tensor *x = sc_in(call, 0);
     const sc_attr *axes = sc_attr_of(call, 0);
-    unsigned seen = 0;
-    for (size_t i = 0; i < axes->count; i++)
-        seen |= axes->ints[i] >= 0 && axes->ints[i] < x->shape.rank ? 1u << axes->ints[i] : 0;
-    if (axes->count != (size_t)x->shape.rank || seen != (1u << x->shape.rank) - 1)
+    SC_TRY(sc_set_of_axes(call, axes, &(unsigned){0}));
+    sc_shape shape = x->shape;
+    if (axes->count != (size_t)shape.rank)
         return sc_fail(SC_INVALID, "axes must list each of those of X %s once",
                        sc_shape_text(&x->shape).text);
-    sc_tensor *out = sc_out(call, 0);
-    sc_type_like(out, x);
-    for (size_t i = 0; i < axes->count; i++)
-        out->shape.dims[i] = x->shape.dims[axes->ints[i]];
-    if (axes->count > 0 && axes->ints[0] != 0)
-        out->lod = (sc_lod){0};
-    return SC_OK;
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = x->shape.dims[source_axis(axes, i)];
+    return sc_type_reshaped(sc_out(call, 0), x, shape, shape.rank > 0 && source_axis(axes, 0) == 0);
 }
 
 static sc_status run(const sc_call *call) {
-    const sc_tensor *x = sc_in(call, 0);
-    sc_permutation order = {x->shape.rank};
-    for (int i = 0; i < order.rank; i++) {
-        int axis = (int)sc_attr_of(call, 0)->ints[i];
-        order.dims[i] = (size_t)x->shape.dims[axis];
-        order.strides[i] = (size_t)sc_shape_span(&x->shape, axis + 1, order.rank);
-    }
-    call->math->permute(&order, sc_elements(x), x->data, sc_out(call, 0)->data);
+    sc_view x = sc_view_of(sc_in(call, 0));
+    sc_view turned = {x.of, sc_out(call, 0)->shape};
+    for (int i = 0; i < x.shape.rank; i++)
+        turned.strides[i] = x.strides[source_axis(sc_attr_of(call, 0), i)];
+    sc_copy_view(call, turned, sc_view_of(sc_out(call, 0)));
     return SC_OK;
 }
 
 static void make_grad(sc_grad *grad) {
     const sc_attr *axes = &grad->op->attrs[0];
     int64_t inverse[SC_MAX_RANK];
-    for (size_t i = 0; i < axes->count; i++)
-        inverse[axes->ints[i]] = (int64_t)i;
+    for (int i = 0; i < (int)axes->count; i++)
+        inverse[source_axis(axes, i)] = i;
     grad->input_grads[0][0] = SC_APPLY(grad->builder, sc_op_transpose, {grad->output_grads[0]},
                                        .settings = {SC_INTS("axes", inverse, axes->count)});
 }
@@ -50,5 +44,5 @@ const sc_op_def sc_op_transpose = {
     .attrs = {SC_ATTR_INTS("axes")},
     .infer = infer,
     .make_grad = make_grad,
-    .kernels = SC_FLOAT_KERNELS(run),
+    .kernels = SC_ARRAY_KERNELS(run),
 };

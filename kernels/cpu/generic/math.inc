@@ -48,9 +48,11 @@ typedef real wide
 #include "kernels/cpu/generic/rows.inc"
 #include "kernels/cpu/generic/update.inc"
 
+#include "kernels/cpu/generic/axes.inc"
 #include "kernels/cpu/generic/dots.inc"
 #include "kernels/cpu/generic/fields.inc"
 #include "kernels/cpu/generic/lists.inc"
+#include "kernels/cpu/generic/pointwise.inc"
 #include "kernels/cpu/generic/random.inc"
 #include "kernels/cpu/generic/reduce.inc"
 
@@ -115,6 +117,8 @@ const sc_math MATH = {
     .load_rows = load_rows,
     .store_rows = store_rows,
     .update = update,
+    .pointwise = &pointwise_math,
+    .axes = &axes_math,
     .linear = &linear_math,
     .indexing = &indexing_math,
     .losses = &losses_math,

@@ -40,7 +40,9 @@ START_TEST(a_missing_kernel_is_found_in_planning) {
     RUNNER(r);
     sc_builder b = {&program};
     sc_var_id x = sc_declare(&b, (sc_var){"x", SC_FEED}, sc_dense(SC_I32, SC_SHAPE(2), NULL));
-    SC_APPLY(&b, sc_op_relu, {IDS(x)});
+    sc_op_def trusting = sc_op_relu;
+    trusting.infer = sc_infer_elementwise;
+    SC_APPLY(&b, trusting, {IDS(x)});
     ck_assert_ok(b.error);
     ck_assert_ok(sc_engine_start(1, SC_CPU_PORTABLE, &r.engine));
     ck_assert_fails(sc_executor_create(&program, 0, (sc_args){0}, &r.engine.device, &r.executor),

@@ -61,7 +61,7 @@ typedef struct {
 
 struct op_case {
     const sc_op_def *def;
-    operand inputs[MAX_OPERANDS], outputs[MAX_OPERANDS]; // a list takes all that are left
+    operand inputs[MAX_OPERANDS], outputs[MAX_OPERANDS]; // a list takes those to spare
     double (*reference)(const trial *t, size_t i);       // element i of an output, or NULL
     sc_setting settings[SC_MAX_ATTRS];
     const char *nonzero;      // the sizes that cannot be 0

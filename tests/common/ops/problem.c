@@ -128,9 +128,14 @@ sc_tensor input_in(const problem *p, size_t input, sc_dtype precision) {
     return narrows ? converted(p->f, x, SC_F32) : *x;
 }
 
-// The slot of the i-th operand.
-static const sc_slot_def *slot_of(const sc_slot_def *slots, size_t i) {
-    return &slots[SC_MIN(i, (size_t)sc_slot_count(slots) - 1)];
+// The slot of the i-th operand. A list takes all that the slots after it leave.
+static const sc_slot_def *slot_of(const sc_slot_def *slots, const operand *operands, size_t i) {
+    size_t count = (size_t)sc_slot_count(slots);
+    size_t list = 0;
+    while (list < count - 1 && !(slots[list].flags & SC_SLOT_LIST))
+        list++;
+    size_t extra = SC_MAX(operand_count(operands), count) - count;
+    return &slots[i <= list ? i : i <= list + extra ? list : i - extra];
 }
 
 sc_status append_forward(const problem *p, sc_dtype dtype, case_program *built) {
@@ -146,7 +151,7 @@ sc_status append_forward(const problem *p, sc_dtype dtype, case_program *built) 
         if (c->inputs[i].shape[0] >= 'a')
             type.shape.dims[0] = SC_ANY;
         ids[i] = sc_declare(&builder, (sc_var){.role = SC_FEED}, type);
-        sc_args *args = &request.inputs[slot_of(c->def->inputs, i) - c->def->inputs];
+        sc_args *args = &request.inputs[slot_of(c->def->inputs, c->inputs, i) - c->def->inputs];
         *args = (sc_args){args->count + 1, args->count ? args->ids : &ids[i]};
     }
     sc_apply(&builder, &request);
@@ -184,12 +189,13 @@ bool learns(const problem *p, size_t i) {
     for (size_t s = 0; s < operand_count(p->t.of->outputs); s++)
         reaches_loss |= is_projected(p, s);
     return def->make_grad && reaches_loss && p->inputs[i].kind == SC_DENSE &&
-           p->inputs[i].dtype == SC_F64 && !(slot_of(def->inputs, i)->flags & SC_SLOT_NO_GRAD);
+           p->inputs[i].dtype == SC_F64 &&
+           !(slot_of(def->inputs, p->t.of->inputs, i)->flags & SC_SLOT_NO_GRAD);
 }
 
 bool is_projected(const problem *p, size_t i) {
     return (int)i != p->ignored && p->t.of->outputs[i].as <= AS_F64 &&
-           !(slot_of(p->t.of->def->outputs, i)->flags & SC_SLOT_NO_GRAD);
+           !(slot_of(p->t.of->def->outputs, p->t.of->outputs, i)->flags & SC_SLOT_NO_GRAD);
 }
 
 static void differentiate(const problem *p, case_program *built) {
