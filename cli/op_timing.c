@@ -94,7 +94,7 @@ sc_status sc_time_op(const sc_op_trial *trial, sc_engine *engine, const sc_devic
         SC_TRY(feed(&w, (sc_var_id)(1 + i), trial->inputs.at[i]));
     sc_block block = sc_block_at(&w.plan, 0);
     for (; w.seed < block.count && block.at[w.seed]->phase == SC_FORWARD; w.seed++)
-        if (block.at[w.seed]->def == sc_block_at(&trial->program, 0).at[0]->def)
+        if (block.at[w.seed]->def == trial->def)
             timing->device = block.at[w.seed]->device;
 
     SC_TRY(run_once(&w)); // to make the buffers

@@ -252,6 +252,7 @@ static sc_status append_backward(sc_op_trial *trial, const sc_op_def *def, sc_va
 
 sc_status sc_op_trial_build(const sc_op_def *def, sc_words settings, sc_op_trial *trial) {
     sc_request request = {def};
+    trial->def = def;
     SC_TRY_IN(make_request(trial, settings, &request), "%s", def->name);
     sc_builder builder = {&trial->program};
     sc_var_id first = sc_apply(&builder, &request);

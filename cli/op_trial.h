@@ -7,6 +7,7 @@
 
 // A zeroed one is empty.
 typedef struct {
+    const sc_op_def *def;
     sc_program program;
     SC_ARRAY(sc_tensor) inputs;  // in the host's memory, for the variables from 1 on
     SC_ARRAY(sc_var_id) on_host; // those that stay there
