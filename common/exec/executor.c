@@ -158,6 +158,9 @@ static sc_status give_memory(sc_executor *executor, sc_var_id id, sc_workspace *
     tensor->device = executor->program->types.at[id].device;
     if (home.kind == SC_HOME_NONE)
         return SC_OK;
+    if (!sc_shape_valid(&tensor->shape)) // sizes that were unknown can be too large together
+        return sc_fail(SC_INVALID, "a result of shape %s is too large",
+                       sc_shape_text(&tensor->shape).text);
     size_t values = sc_data_bytes(tensor);
     size_t rows_start = sc_round_up(values, sizeof *tensor->rows);
     bool sparse = tensor->kind == SC_SPARSE_ROWS;

@@ -54,6 +54,14 @@ def test_a_singular_matrix_is_an_error():
         run(layers.inverse, np.stack([np.eye(2), np.ones((2, 2))]))
 
 
+def test_a_product_whose_size_overflows_is_an_error():
+    with scull.Program() as program:
+        x = layers.data("x", [None, 0])
+        out = layers.matmul(x, x, transpose_y=True)
+    with pytest.raises(scull.InvalidError, match="matmul: a result of shape .* is too large"):
+        scull.Executor(program, threads=1).run({x: np.zeros((2**32, 0), "float32")}, out)
+
+
 def test_an_undefined_metric_is_nan():
     assert np.isnan(run(layers.auc, np.array([0.2, 0.7]), np.array([1, 1])))
     assert np.isnan(run(layers.auc, np.array([0.2, np.nan]), np.array([0, 1])))
