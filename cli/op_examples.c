@@ -8,6 +8,9 @@ typedef struct {
 #define LOOKUP "W=16384x16 Ids=1024x26:int64:0..16383"
 #define LISTS "Lengths=256x1:int32:8..8"
 #define CLASSES "Label=1024:int64:0..255"
+#define IMAGES "X=16x16x28x28"
+#define VOLUMES "X=4x8x16x16x16"
+#define GATES(rows) "WeightIh=" #rows "x128:-0.1..0.1 WeightHh=" #rows "x128:-0.1..0.1"
 
 // clang-format off
 static const entry examples[] = {
@@ -38,6 +41,20 @@ static const entry examples[] = {
     {"list_take", "X=2048x64 " LISTS},
     {"list_expand", "X=256x64 " LISTS},
     {"layer_norm", "Scale=256 Bias=256"},
+    {"lrn", IMAGES},
+    {"conv2d conv2d_transpose", IMAGES " Weight=16x16x3x3 Bias=16 padding=1"},
+    {"conv3d", VOLUMES " Weight=8x8x3x3x3 Bias=8 padding=1"},
+    {"pool2d", IMAGES " kernel_size=2"},
+    {"pool3d", VOLUMES " kernel_size=2"},
+    {"im2col", IMAGES " kernel_size=3"},
+    {"bilinear_interp", IMAGES " size=56,56"},
+    {"sequence_expand", "X=64x256"},
+    {"ctc", "X=2048x32/64 Label=384/64:int64:1..31"},
+    {"edit_distance", "X=2048/64:int64:0..31 Label=2048/64:int64:0..31"},
+    {"lstm", "X=1024x128/64 " GATES(512)},
+    {"lstm_unit", "X=64x128 H0=64x128 C0=64x128 " GATES(512)},
+    {"gru", "X=1024x128/64 " GATES(384)},
+    {"gru_unit", "X=64x128 H0=64x128 " GATES(384)},
 };
 
 static const entry surroundings[] = {
