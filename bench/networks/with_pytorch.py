@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from . import synthetic
-from .workloads import LR, THREADS, WORKLOADS
+from .workloads import LR, LSTM_WIDTH, THREADS, WORKLOADS
 
 WARM_UP_STEPS = 3
 
@@ -52,9 +52,36 @@ def image_batches(layout: Any, rows: int, size: int) -> list[Batch]:
     return [(x.to(memory_format=layout), y) for x, y in zip(images, labels, strict=True)]
 
 
+class Lstm(nn.Module):
+    """Padded, since oneDNN's LSTM takes no packed batches and is the faster even so."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(synthetic.WORDS, LSTM_WIDTH)
+        self.lstm = nn.LSTM(LSTM_WIDTH, LSTM_WIDTH)
+        self.head = nn.Linear(LSTM_WIDTH, synthetic.CLASSES)
+
+    def forward(self, inputs: tuple[Tensor, Tensor]) -> Tensor:
+        words, ends = inputs
+        states, _ = self.lstm(self.embedding(words))
+        logits: Tensor = self.head(states[ends, torch.arange(len(ends))])
+        return logits
+
+
+def sentence_batches(rows: int, size: int) -> list[Batch]:
+    sentences, labels = synthetic.sentences(rows)
+    batches: list[Batch] = []
+    for first in range(0, rows, size):
+        part = [torch.from_numpy(words) for words in sentences[first : first + size]]
+        inputs = nn.utils.rnn.pad_sequence(part), torch.tensor([len(words) - 1 for words in part])
+        batches.append((inputs, torch.from_numpy(labels[first : first + size])))
+    return batches
+
+
 SETUPS = {
     "mlp": Setup(mlp, partial(image_batches, torch.contiguous_format)),
     "conv": Setup(conv, partial(image_batches, torch.channels_last)),
+    "lstm": Setup(Lstm, sentence_batches),
 }
 
 

@@ -12,7 +12,7 @@ import scull
 from scull import layers, nets
 
 from . import synthetic
-from .workloads import LR, THREADS, WORKLOADS
+from .workloads import LR, LSTM_WIDTH, THREADS, WORKLOADS
 
 # The job's `data` and `model`, and perhaps more, for that many rows, which it writes to the file.
 Setup = Callable[[int, Path], dict[str, Any]]
@@ -30,6 +30,15 @@ def conv(x: scull.Variable) -> scull.Variable:
     return hidden
 
 
+def classify(hidden: scull.Variable, file: Path) -> dict[str, Any]:
+    with hidden.program as program:
+        logits = layers.fc(hidden, synthetic.CLASSES)
+        layers.softmax(logits, name="score")
+        layers.softmax_cross_entropy(logits, layers.data("label", [None, 1]), name="loss")
+    label = {"column": "label", "classes": [f"0..{synthetic.CLASSES - 1}"]}
+    return {"data": {"train": file, "label": label}, "model": {"program": program}}
+
+
 def classify_images(
     hidden: Callable[[scull.Variable], scull.Variable], rows: int, file: Path
 ) -> dict[str, Any]:
@@ -39,18 +48,26 @@ def classify_images(
         print("label,image", file=csv)
         for label, image in zip(labels, (images * 256).astype(int).reshape(rows, -1), strict=True):
             print(label, " ".join([texts[value] for value in image.tolist()]), sep=",", file=csv)
-    with scull.Program() as program:
-        x = layers.data("image", [None, *images.shape[1:]])
-        logits = layers.fc(hidden(x), synthetic.CLASSES)
-        layers.softmax(logits, name="score")
-        layers.softmax_cross_entropy(logits, layers.data("label", [None, 1]), name="loss")
-    label = {"column": "label", "classes": [f"0..{synthetic.CLASSES - 1}"]}
-    return {"data": {"train": file, "label": label}, "model": {"program": program}}
+    with scull.Program():
+        return classify(hidden(layers.data("image", [None, *images.shape[1:]])), file)
+
+
+def classify_sentences(rows: int, file: Path) -> dict[str, Any]:
+    with file.open("w") as csv:
+        print("label,words", file=csv)
+        for words, label in zip(*synthetic.sentences(rows), strict=True):
+            print(label, " ".join(map(str, words)), sep=",", file=csv)
+    with scull.Program():
+        keys = layers.data("words", [None], "uint64", levels=1)
+        vectors = layers.embedding(keys, LSTM_WIDTH, init=scull.initializers.Normal())
+        job = classify(nets.lstm(vectors, LSTM_WIDTH).last_h, file)
+    return job | {"optimizer": {kind: {"type": "adam", "lr": LR} for kind in ("sparse", "dense")}}
 
 
 SETUPS: dict[str, Setup] = {
     "mlp": partial(classify_images, mlp),
     "conv": partial(classify_images, conv),
+    "lstm": classify_sentences,
 }
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import scull
 from scull import layers, nets
 
-CELLS = {"lstm": nets.lstm, "gru": nets.gru}
 DIM, HIDDEN, FIRST_STD = 32, 32, 0.1
 EPOCHS, BATCH, LR = 2, 64, 0.01
 
@@ -37,8 +36,8 @@ def classifier(cell: str) -> scull.Program:
     with scull.Program() as program:
         words = layers.data("words", [None], "uint64", levels=1)
         vectors = layers.embedding(words, DIM, init=scull.initializers.Normal(FIRST_STD))
-        states = CELLS[cell](vectors, HIDDEN).out
-        logit = layers.fc(layers.sequence_pool(states, mode="max"), 1)
+        states = nets.lstm(vectors, HIDDEN) if cell == "lstm" else nets.gru(vectors, HIDDEN)
+        logit = layers.fc(layers.sequence_pool(states.out, mode="max"), 1)
         layers.sigmoid(logit, name="score")
         layers.sigmoid_cross_entropy(logit, layers.data("label", [None, 1]), name="loss")
     return program
@@ -65,5 +64,5 @@ if __name__ == "__main__":
         "files", type=Path, nargs="+", help="lines of a sentence, a tab, and 0 or 1"
     )
     train_rows, test_rows = read(parser.parse_args().files)
-    for cell_name in CELLS:
+    for cell_name in ("lstm", "gru"):
         print(f"{cell_name}: test accuracy {accuracy(cell_name, train_rows, test_rows):.3f}")
