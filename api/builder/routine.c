@@ -148,6 +148,16 @@ static sc_status count_rows_for(planning *pass, sc_op *scale, sc_var_id *feed) {
     return SC_APPEND(pass->routine->row_counts, (sc_row_count){*feed, counted});
 }
 
+static sc_status note_update(planning *pass, const sc_op *update) {
+    sc_param_grad pair = {sc_arg(update->inputs[SC_UPDATE_PARAM]),
+                          sc_arg(update->inputs[SC_UPDATE_GRAD])};
+    const sc_op *maker = find_op_with(pass, true, pair.grad);
+    if (!pair.grad || (maker && maker->phase == SC_OPTIMIZE))
+        return sc_fail(SC_INVALID, "%s: its gradient must be computed before the updates begin",
+                       update->def->name);
+    return SC_APPEND(pass->routine->updates, pair);
+}
+
 static sc_status copy_op(planning *pass, const sc_op *original) {
     sc_op op = *original;
     for (sc_arg_walk arg = {op.inputs}; sc_next_arg(&arg);) {
@@ -161,9 +171,7 @@ static sc_status copy_op(planning *pass, const sc_op *original) {
     if (op.phase == SC_OPTIMIZE && op.def == &sc_op_grad_scale)
         SC_TRY(count_rows_for(pass, &op, &rows));
     if (op.phase == SC_OPTIMIZE && sc_is_update(op.def))
-        SC_TRY(
-            SC_APPEND(pass->routine->updates, (sc_param_grad){sc_arg(op.inputs[SC_UPDATE_PARAM]),
-                                                              sc_arg(op.inputs[SC_UPDATE_GRAD])}));
+        SC_TRY(note_update(pass, &op));
     return sc_append_op(&pass->local, 0, &op);
 }
 

@@ -228,6 +228,15 @@ def _binary(operator: str, swapped: bool = False) -> _Arithmetic:
     def method(self: Variable, other: Any) -> Any:
         if not isinstance(other, (Variable, numbers.Real)):
             return NotImplemented
+        if not isinstance(other, Variable) and self.dtype in ("float32", "float64"):
+            sign, number = (-1 if swapped else 1), float(other)
+            affine = {
+                "add": (1, number),
+                "subtract": (sign, -sign * number),
+                "multiply": (number, 0),
+            }
+            if operator in affine:  # one pass, with no tensor for the number
+                return _apply("scale", self, scale=affine[operator][0], bias=affine[operator][1])
         with Program.of(self).transaction():
             if not isinstance(other, Variable):
                 other = _apply("fill_constant", self, value=float(other))
@@ -339,6 +348,42 @@ class Variable:
 
     def __abs__(self) -> Variable:
         return _apply("abs", self)
+
+    def __getitem__(self, index: Any) -> Variable:
+        """Takes integers, slices with a positive step, and `...`, as NumPy does.
+
+        Along an axis of unknown size, a bound that lies outside it is an error at run time.
+        """
+        parts, rank = list(index) if isinstance(index, tuple) else [index], len(self.shape)
+        if any(part is ... for part in parts):
+            gap = [part is ... for part in parts].index(True)
+            parts[gap : gap + 1] = [slice(None)] * (rank + 1 - len(parts))
+        if len(parts) > rank:
+            raise InvalidError(f"found {len(parts)} indices for {self!r}")
+        result = self
+        with Program.of(self).transaction():
+            for axis in reversed(range(len(parts))):  # so that dropping one renumbers no other
+                result = _take(result, axis, parts[axis])
+        return result
+
+
+def _take(x: Variable, axis: int, part: Any) -> Variable:
+    size = x.shape[axis]
+    if isinstance(part, slice):
+        if part == slice(None):
+            return x
+        start, end, step = (
+            (part.start, part.stop, part.step) if size is None else part.indices(size)
+        )
+        end = end if size is None else max(start, end)
+        return _apply("slice", x, axis=axis, start=start, end=end, step=step)
+    if isinstance(part, bool) or not isinstance(part, numbers.Integral):
+        raise TypeError(f"found the index {part!r}; expected an integer or a slice, or use gather")
+    place = int(part)
+    if size is not None and not -size <= place < size:
+        raise InvalidError(f"index {place} is outside axis {axis} of {x!r}")
+    one = _apply("slice", x, axis=axis, start=place, end=place + 1 or None)
+    return _apply("squeeze", one, axes=axis)
 
 
 def append_backward(
