@@ -95,8 +95,7 @@ class Operator:
         if len(self.outputs) > 1:
             lines.append(f"class {self.outputs_name}(NamedTuple):")
             for name, slot in self.outputs.items():
-                clash = "  # type: ignore[assignment]" if hasattr(tuple, name) else ""
-                lines.append(f"    {name}: {'Any' if slot['list'] else 'Variable'}{clash}")
+                lines.append(f"    {name}: {'Any' if slot['list'] else 'Variable'}")
         parts: list[str] = []
         for argument in self.arguments():
             if not argument.positional and "*" not in parts:

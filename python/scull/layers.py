@@ -7,7 +7,6 @@ named tuple if there are several. `name` names the first output. `help(layers.mu
 
 from __future__ import annotations
 
-import functools
 import importlib
 from collections.abc import Callable
 from typing import Any
@@ -24,7 +23,6 @@ def __dir__() -> list[str]:
     return __all__
 
 
-@functools.cache
 def __getattr__(name: str) -> Callable[..., Any]:
     if name in _MODULES:
         written: Callable[..., Any] = getattr(importlib.import_module(_MODULES[name]), name)

@@ -49,7 +49,8 @@ class Regularizer:
                     "there is no parameter to penalise; for tables, use weight_decay"
                 )
             penalty: Variable = function_of("sum")(terms)
-            return loss + penalty * (self.strength * self._factor / math.prod(width))
+            factor: float = self.strength * self._factor / math.prod(width)
+            return loss + penalty * factor
 
     def _total(self, weights: Variable) -> Variable:
         sizes = function_of(self._operator)(weights)
