@@ -144,7 +144,7 @@ START_TEST(a_refused_change_leaves_no_trace) {
     assert_refused(scull_program_append(p, "rellu", NULL), "did you mean 'relu'");
     assert_refused(scull_program_append(p, NULL, NULL), "type is NULL");
     assert_refused(scull_program_append_optimizer(p, "sgd", NULL), "no backward pass");
-    assert_refused(scull_program_append_backward(p, m.keys, NULL), "expected float32");
+    assert_refused(scull_program_append_backward(p, m.keys, NULL), "expected floats");
     assert_refused(scull_program_rename(p, m.loss, "w"), "the name is taken");
 
     OK(scull_program_begin(p));

@@ -266,3 +266,12 @@ def test_a_step_that_fails_changes_nothing():
             executor.run(good | change)
     executor.run(good)
     assert_alike(stored(executor), stored(trained(program, [good])))
+
+
+@pytest.mark.parametrize("training_rows", [[[1], [2], [6]], Sequences([[1], [2], [6]], [0, 1, 3])])
+def test_running_statistics_do_not_depend_on_how_rows_are_grouped(training_rows):
+    with scull.Program() as program:
+        x = layers.data("x", [None, 1], levels=int(isinstance(training_rows, Sequences)))
+        optimizers.SGD().minimize(layers.reduce_sum(batch_norm(x), axes=[0, 1]))
+    executor = trained(program, [{x: training_rows}])
+    assert np.ravel([executor.get(name) for name in "mv"]) == pytest.approx([1.2, 1.6])
