@@ -1,5 +1,7 @@
 #include "common/graph/attr.h"
 
+#include <float.h>
+
 #include "common/base/text.h"
 
 size_t sc_attr_count(const sc_attr_def *schema) {
@@ -24,6 +26,8 @@ void sc_attrs_reset(const sc_attr_def *schema, sc_attr *attrs) {
 static sc_status check_range(const sc_attr_def *def, double value) {
     if (value >= def->least && value < def->below)
         return SC_OK;
+    if (isinf(def->below) && def->least <= -DBL_MAX)
+        return sc_fail(SC_INVALID, "found %g; expected a finite number", value);
     if (isinf(def->below))
         return sc_fail(SC_INVALID, "found %g; expected %g or more", value, def->least);
     return sc_fail(SC_INVALID, "found %g; expected at least %g and less than %g", value, def->least,

@@ -239,6 +239,8 @@ def _binary(operator: str, swapped: bool = False) -> _Arithmetic:
                 return _apply("scale", self, scale=affine[operator][0], bias=affine[operator][1])
         with Program.of(self).transaction():
             if not isinstance(other, Variable):
+                if isinstance(other, numbers.Integral) and float(other) != int(other):
+                    raise InvalidError(f"a constant cannot hold {other} exactly; feed it instead")
                 other = _apply("fill_constant", self, value=float(other))
             return _apply(operator, *((other, self) if swapped else (self, other)))
 

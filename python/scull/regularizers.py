@@ -41,8 +41,8 @@ class Regularizer:
             if parameters is None:
                 parameters = [each for each in program.parameters() if each.kind != "table"]
             width = program[loss].shape[1:]
-            if not all(width):
-                raise InvalidError(f"found the loss {loss!r}; expected rows of a known size")
+            if not all(width) or loss.levels:
+                raise InvalidError(f"found the loss {loss!r}; expected plain rows of a known size")
             terms = [self._total(program[each]) for each in parameters]
             if not terms:
                 raise InvalidError(
