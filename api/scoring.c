@@ -1,4 +1,4 @@
-// Scoring files with a model. It is apart from model.c, so that opening one links no network code.
+// Scoring files with a model.
 #include "api/model.h"
 
 #include "api/plan.h"

@@ -30,7 +30,7 @@ sc_status sc_train_embedded(const sc_train_options *options, uint32_t pservers, 
 // Spares the others their wait for a trainer that cannot start, if pserver 0 is up.
 static bool withdraw(sc_host *h, sc_network_config config, sc_status error) {
     config.timeout = SC_MIN(config.timeout, withdrawal_seconds);
-    SC_DEFER(sc_status_free) sc_status offline = sc_router_connect(&h->router, &config);
+    SC_DEFER(sc_status_free) sc_status offline = sc_network_create(&config, &h->router.network);
     return !offline && sc_network_withdraw(h->router.network, error);
 }
 
@@ -80,7 +80,7 @@ sc_status sc_train_as_daemon(const sc_train_options *options, const sc_daemon_op
         *passed_on = daemon->self.role == SCULL__ROLE__TRAINER && withdraw(&h, config, unfit);
         return unfit;
     }
-    SC_TRY(sc_router_connect(&h.router, &config));
+    SC_TRY(sc_network_create(&config, &h.router.network));
     if (daemon->listening)
         daemon->listening(sc_network_port(h.router.network));
     sc_status outcome = sc_router_run(&h.router);

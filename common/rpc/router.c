@@ -14,8 +14,7 @@ sc_status sc_router_add(sc_router *router, sc_node ***place) {
 }
 
 void sc_router_free(sc_router *router) {
-    if (router->network)
-        router->ops->destroy(&router->network);
+    sc_network_destroy(&router->network);
     for (size_t i = 0; i < router->nodes.count; i++)
         sc_node_destroy(&router->nodes.at[i]);
     sc_free(&router->nodes);
@@ -90,12 +89,10 @@ static sc_status deliver_news(sc_router *router, sc_news *news, double now) {
     if (!error || error->code != SC_UNEXPECTED || sender.role != SCULL__ROLE__TRAINER ||
         !router->network)
         return as_failure(error);
-    sc_news loss = {0};
-    router->ops->refuse(router->network, sender, error->message, &loss);
+    SC_DEFER(sc_news_free) sc_news loss = {0};
+    sc_network_refuse(router->network, sender, error->message, &loss);
     sc_status_free(&error);
-    sc_status outcome = sc_router_tell(router, &loss, now);
-    router->ops->free_news(&loss);
-    return outcome;
+    return sc_router_tell(router, &loss, now);
 }
 
 static sc_status serve(const sc_router *router, sc_news *news, double now) {
@@ -105,7 +102,7 @@ static sc_status serve(const sc_router *router, sc_news *news, double now) {
             server = router->nodes.at[i];
             server->now = now;
         }
-    return router->ops->serve(&news->client, server, &news->mail->arena);
+    return sc_client_call_serve(&news->client, server, &news->mail->arena);
 }
 
 sc_status sc_router_tell(sc_router *router, sc_news *news, double now) {
@@ -130,19 +127,11 @@ sc_status sc_router_tell(sc_router *router, sc_news *news, double now) {
     return SC_OK;
 }
 
-static sc_status await_news(sc_router *router, double start) {
-    sc_news news = {0};
-    sc_status outcome = router->ops->receive(router->network, patience_seconds, &news)
-                            ?: sc_router_tell(router, &news, sc_seconds() - start);
-    router->ops->free_news(&news);
-    return outcome;
-}
-
 sc_status sc_router_run(sc_router *router) {
     double start = sc_seconds();
     if (router->stop)
         router->stop->heeded = true;
-    if (!router->network || !router->ops->calls(router->network))
+    if (!router->network || !sc_network_calls(router->network))
         SC_TRY(sc_router_tell(router, &(sc_news){SC_LINKED}, 0));
     double busy_at = start;
     double beat_at = 0;
@@ -156,7 +145,7 @@ sc_status sc_router_run(sc_router *router) {
         SC_TRY(sc_router_turn(router, sc_seconds() - start, &leaving, &worked));
         if (leaving)
             SC_TRY(router->network
-                       ? router->ops->send(router->network, &leaving)
+                       ? sc_network_send(router->network, &leaving)
                        : as_failure(sc_unexpected(leaving, "its receiver is not here")));
         if (worked) {
             busy_at = sc_seconds();
@@ -168,7 +157,9 @@ sc_status sc_router_run(sc_router *router) {
             nanosleep(&(struct timespec){0, 10000000}, NULL);
             continue;
         }
-        SC_TRY(await_news(router, start));
+        SC_DEFER(sc_news_free) sc_news news = {0};
+        SC_TRY(sc_network_receive(router->network, patience_seconds, &news));
+        SC_TRY(sc_router_tell(router, &news, sc_seconds() - start));
     }
     return SC_OK;
 }

@@ -14,33 +14,17 @@ typedef struct {
     sc_status (*beat)(void *context, const sc_router *router); // may be NULL
 } sc_pulse;
 
-// What a router asks of its network. It calls none of these by name, so that a program whose jobs
-// are all in one process links no gRPC.
-typedef struct {
-    __typeof__(sc_network_calls) *calls;
-    __typeof__(sc_network_send) *send;
-    __typeof__(sc_network_receive) *receive;
-    __typeof__(sc_network_refuse) *refuse;
-    __typeof__(sc_client_call_serve) *serve;
-    __typeof__(sc_news_free) *free_news;
-    __typeof__(sc_network_destroy) *destroy;
-} sc_network_ops;
-
 // A zeroed router has no nodes. It owns its nodes and its network, and must not move.
 struct sc_router {
     sc_mailbag bag;
     SC_ARRAY(sc_node *) nodes;
-    sc_network *network; // or NULL, as is the next
-    const sc_network_ops *ops;
+    sc_network *network;
     sc_stop_request *stop; // may be NULL
     sc_pulse pulse;
 };
 
 // Makes a place for a node's constructor to fill. It is valid until the next call.
 SC_MUST_USE sc_status sc_router_add(sc_router *router, sc_node ***place);
-
-// Gives it a network.
-SC_MUST_USE sc_status sc_router_connect(sc_router *router, const sc_network_config *config);
 
 SC_MUST_USE sc_status sc_router_run(sc_router *router);
 void sc_router_free(sc_router *router);

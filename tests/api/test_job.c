@@ -193,6 +193,28 @@ START_TEST(weights_are_read_only_into_room_that_fits) {
     scull_model_free(model);
 }
 
+START_TEST(a_vector_is_one_cell) {
+    SCRATCH(directory);
+    static const char rows[] = "y,v,x\n1,\"1,2\",3\n0,[4 null],5\n0,,6\n";
+    scull_job *job = make_job(&directory, "run");
+    OK(scull_job_set(job, "data.train", scratch_write(&directory, "rows.csv", rows).text));
+    OK(scull_job_set(job, "model", "{type: lr}"));
+    OK(scull_job_set(job, "features",
+                     "[{columns: v, as: dense, width: 2}, {columns: x, as: dense}]"));
+    digest_of(job);
+    scull_model *model = NULL;
+    float scores[3], expected[3];
+    const char *const columns[] = {"x", "v"};
+    const char *const cells[] = {"3", "1 2", "5", "4|0", "6", "0;0", "7", "1 2 3"};
+    OK(scull_model_load(scratch_path(&directory, "run").text, &model));
+    OK(scull_model_score_text(model, rows, strlen(rows), 3, expected, &(size_t){0}));
+    OK(scull_model_score_cells(model, columns, 2, cells, 3, scores));
+    ck_assert_mem_eq(scores, expected, sizeof scores);
+    assert_error(scull_model_score_cells(model, columns, 2, cells + 6, 1, scores), SCULL_INVALID,
+                 "column v: found 3 numbers; expected 2");
+    scull_model_free(model);
+}
+
 static void stop_at_report(void *job, scull_event event, const char *text) {
     if (event == SCULL_EVENT_REPORT)
         scull_job_stop(job);
@@ -247,6 +269,7 @@ START_TEST(a_stream_that_is_refused_is_released) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_stream_is_learnt_and_scored_as_its_text);
     tcase_add_test(tests, weights_are_read_only_into_room_that_fits);
+    tcase_add_test(tests, a_vector_is_one_cell);
     tcase_add_test(tests, a_stopped_job_resumes);
     tcase_add_test(tests, a_stream_that_is_refused_is_released);
 }

@@ -81,7 +81,9 @@ def test_only_the_header_s_functions_are_visible(prefix):
     declared = re.findall(r"\b(scull_\w+)\(", (prefix / "include/scull.h").read_text())
     assert sorted(symbols) == sorted(declared)
     dynamic = output("readelf", "-d", library)
-    assert "[libscull.so.0]" in dynamic and "grpc" not in dynamic
+    assert "[libscull.so.0]" in dynamic
+    # The launcher's and the metrics endpoint's. gRPC is there for tables on pservers.
+    assert "libuv" not in dynamic and "microhttpd" not in dynamic
 
 
 def test_the_manual_s_training_program_built_by_cmake(scull, prefix, job):

@@ -2,14 +2,11 @@
 
 import csv
 import json
-import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
-
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = os.environ.get("SCULL", str(ROOT / "build/bin/scull"))
+from conftest import BINARY, PATIENCE
 
 JOB = {
     "data": {"label": "y"},
@@ -60,7 +57,8 @@ def write_job(job, path="job.yaml"):
 
 
 def command(*words, status=0):
-    result = subprocess.run([BINARY, *map(str, words)], capture_output=True, text=True)
+    words = [BINARY, *map(str, words)]
+    result = subprocess.run(words, capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == status, result.stderr
     return result.stderr if status else result.stdout
 
