@@ -63,12 +63,19 @@ static json_t *kernels_json(const sc_kernel *kernels) {
     return list;
 }
 
+static json_t *blocks_json(const sc_op_def *def) {
+    json_t *list = json_array();
+    for (int n = 0; n < sc_nested_count(def); n++)
+        list = sc_json_and(list, json_string(def->nested[n]));
+    return list;
+}
+
 static json_t *op_json(const sc_op_def *def) {
-    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:b, s:o}", "name", def->name, "family",
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:b, s:o, s:o}", "name", def->name, "family",
                      sc_family_of(def), "doc", def->doc, "inputs", slots_json(def->inputs),
                      "outputs", slots_json(def->outputs), "attrs", attrs_json(def->attrs),
                      "differentiable", def->make_grad != NULL, "kernels",
-                     kernels_json(def->kernels));
+                     kernels_json(def->kernels), "blocks", blocks_json(def));
 }
 
 json_t *sc_operators_json(void) {

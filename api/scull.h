@@ -362,6 +362,18 @@ SCULL_API SCULL_MUST_USE scull_error *scull_program_declare(scull_program *progr
 SCULL_API SCULL_MUST_USE scull_error *scull_program_append(scull_program *program, const char *type,
                                                            const scull_arg *args);
 
+// Begins a "cond", "while" or "recurrent" and its first block, which gets the operators that are
+// appended from now on. `args` has the inputs but "Captured", the attributes, and an output called
+// "Argument" for each value that the blocks take. The manual is docs/control-flow.md.
+SCULL_API SCULL_MUST_USE scull_error *
+scull_program_begin_block(scull_program *program, const char *type, const scull_arg *args);
+
+// Ends the block that began last, whose results are the inputs called "Result". If the operator has
+// another block, that begins; if not, it is appended, and `args` may name its outputs. A refusal
+// takes back all that was added since the operator began.
+SCULL_API SCULL_MUST_USE scull_error *scull_program_end_block(scull_program *program,
+                                                              const scull_arg *args);
+
 // Appends the operators that compute the gradients of the sum of the elements of `loss`. None flows
 // through an input called "NoGrad". An input called "Feed" gets a gradient, as parameters do.
 SCULL_API SCULL_MUST_USE scull_error *

@@ -2,6 +2,7 @@
 // the batch, and each of its look-ups in a table becomes a part of one look-up for all its fields.
 #include "trainer/compose.h"
 
+#include "common/graph/nested.h"
 #include "trainer/models.h"
 #include "trainer/zoo/zoo.h"
 
@@ -137,12 +138,20 @@ static void replace_lookup(composer *c, const sc_op *op, sc_var_id table, sc_var
 }
 
 // Pservers hold a plain matrix whole, so its gradient is whole too.
-static sc_status copy_op(composer *c, const sc_op *original) {
+static sc_status copy_op(const sc_op *original, sc_program *to) {
     sc_op op = *original;
     int sparse = sc_attr_find(op.def->attrs, "sparse");
     if (sparse >= 0)
         op.attrs[sparse].integer = false;
-    return sc_append_op(c->zoo.builder.program, 0, &op);
+    SC_DEFER(sc_blocks_free) sc_blocks blocks = {0};
+    for (int n = 0; n < sc_nested_count(op.def); n++) {
+        sc_block block = sc_block_at(op.nested[n], 0);
+        SC_TRY(sc_copy_vars(op.nested[n], &blocks.at[n]));
+        for (size_t i = 0; i < block.count; i++)
+            SC_TRY(copy_op(block.at[i], &blocks.at[n]));
+    }
+    sc_use_blocks(&op, &blocks);
+    return sc_append_op(to, 0, &op);
 }
 
 static void copy_ops(composer *c) {
@@ -160,7 +169,7 @@ static void copy_ops(composer *c) {
             if (forward->vars.at[arg.id].role == SC_FEED && !b->program->vars.at[arg.id].written)
                 define_feed(c, arg.id);
         if (!b->error)
-            b->error = copy_op(c, block.at[i]);
+            b->error = copy_op(block.at[i], b->program);
     }
 }
 

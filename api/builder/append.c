@@ -74,6 +74,8 @@ sc_status sc_editor_append(sc_editor *editor, const char *type, const scull_arg 
     sc_program *program = &editor->program;
     sc_op op = {0};
     SC_TRY(sc_choose_op(type, NULL, &op.def));
+    if (sc_nested_count(op.def) > 0)
+        return sc_fail(SC_INVALID, "%s runs blocks, so it cannot be appended in one call", type);
     sc_attrs_reset(op.def->attrs, op.attrs);
     int seed = sc_attr_find(op.def->attrs, "seed");
     if (seed >= 0)

@@ -58,6 +58,9 @@ sc_status sc_check_var(const sc_program *program, int64_t var) {
     if (var <= 0 || (uint64_t)var >= program->vars.count)
         return sc_fail(SC_INVALID, "the program has no variable %" PRId64, var);
     const sc_var *found = &program->vars.at[var];
+    if (found->enclosed)
+        return sc_fail(SC_INVALID, "%s is not visible outside its block; make it a result",
+                       found->name);
     if (found->role == SC_TEMPORARY && !found->written)
         return sc_fail(SC_INVALID, "no operator of this program computes %s", found->name);
     return SC_OK;

@@ -5,9 +5,13 @@
 #include "common/base/hash.h"
 #include "common/base/protobuf.h"
 #include "common/graph/serialize.h"
+#include "common/passes/prune.h"
 
 void sc_editor_free(sc_editor *editor) {
     sc_free(&editor->marks);
+    while (editor->open.count > 0)
+        sc_scope_free(&editor->open.at[--editor->open.count].scope);
+    sc_free(&editor->open);
     sc_free(&editor->grads);
     sc_program_free(&editor->program);
 }
@@ -39,6 +43,12 @@ void sc_editor_end(sc_editor *editor, bool keep) {
     if (editor->marks.count == 0)
         return;
     sc_edit_mark mark = editor->marks.at[--editor->marks.count];
+    for (size_t i = editor->open.count;
+         i-- > 0 && editor->open.at[i].marks > editor->marks.count;) {
+        editor->open.at[i].marks--;
+        if (!keep)
+            sc_scope_free(&editor->open.at[--editor->open.count].scope);
+    }
     if (!keep)
         cut_back(editor, mark);
     editor->fingerprint = 0;
@@ -138,16 +148,15 @@ static bool belongs_in_test(const sc_op *op, const sc_program *clone) {
 sc_status sc_editor_clone(const sc_editor *editor, scull_clone_kind kind, sc_editor *clone) {
     if ((unsigned)kind > SCULL_CLONE_STARTUP)
         return sc_fail(SC_INVALID, "there is no kind of clone %d", (int)kind);
+    SC_TRY(sc_editor_expect_closed(editor));
     SC_TRY(sc_copy_vars(&editor->program, &clone->program));
     clone->startup = editor->startup || kind == SCULL_CLONE_STARTUP;
     sc_block block = sc_block_at(&editor->program, 0);
     for (size_t i = 0; i < block.count && !clone->startup; i++) {
-        sc_op op = *block.at[i];
-        int training = sc_attr_find(op.def->attrs, "training");
-        if (kind == SCULL_CLONE_FOR_TEST && training >= 0)
-            op.attrs[training].integer = false;
-        if (kind == SCULL_CLONE_WHOLE || belongs_in_test(&op, &clone->program))
-            SC_TRY(sc_append_op(&clone->program, 0, &op));
+        if (kind == SCULL_CLONE_WHOLE)
+            SC_TRY(sc_append_op(&clone->program, 0, block.at[i]));
+        else if (belongs_in_test(block.at[i], &clone->program))
+            SC_TRY(sc_append_for_scoring(block.at[i], &clone->program));
     }
     for (size_t i = 0; i < editor->grads.count && kind == SCULL_CLONE_WHOLE; i++)
         SC_TRY(SC_APPEND(clone->grads, editor->grads.at[i]));
@@ -158,6 +167,7 @@ sc_status sc_editor_fingerprint(const sc_editor *editor, uint64_t *fingerprint) 
     *fingerprint = editor->fingerprint;
     if (*fingerprint)
         return SC_OK;
+    SC_TRY(sc_editor_expect_closed(editor));
     SC_DEFER(sc_arena_free) sc_arena arena = {0};
     Scull__Program *message = NULL;
     ProtobufCBinaryData packed;

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "api/builder/args.h"
+#include "common/ops/control/scope.h"
 #include "common/passes/backward.h"
 
 // How large the program was when a change began.
@@ -15,12 +16,20 @@ typedef struct {
     int depth;
 } sc_edit_mark;
 
+// An operator whose blocks are being written.
+typedef struct {
+    sc_scope scope;
+    size_t vars;  // that the program had before
+    size_t marks; // how many changes it lies within
+} sc_open_op;
+
 // A zeroed one is empty.
 typedef struct {
     sc_program program;
     sc_param_grads grads; // of the backward pass
     bool startup;         // it has no operators, and running it gives first values
     SC_ARRAY(sc_edit_mark) marks;
+    SC_ARRAY(sc_open_op) open;
     _Atomic uint64_t fingerprint; // 0 until someone asks
 } sc_editor;
 
@@ -35,11 +44,19 @@ SC_MUST_USE sc_status sc_editor_declare(sc_editor *editor, sc_var_role role, con
                                         const scull_tensor *type, const scull_arg *args,
                                         sc_var_id *id);
 SC_MUST_USE sc_status sc_editor_append(sc_editor *editor, const char *type, const scull_arg *args);
+SC_MUST_USE sc_status sc_editor_begin_block(sc_editor *editor, const char *type,
+                                            const scull_arg *args);
 SC_MUST_USE sc_status sc_editor_append_backward(sc_editor *editor, sc_var_id loss,
                                                 const scull_arg *args);
 SC_MUST_USE sc_status sc_editor_append_optimizer(sc_editor *editor, const char *type,
                                                  const scull_arg *args);
 SC_MUST_USE sc_status sc_editor_rename(sc_editor *editor, sc_var_id id, const char *name);
+
+// This one shortens the program, and so must not have such a pair of its own.
+SC_MUST_USE sc_status sc_editor_end_block(sc_editor *editor, const scull_arg *args);
+
+// Fails while a block is being written.
+SC_MUST_USE sc_status sc_editor_expect_closed(const sc_editor *editor);
 
 // Fills an empty editor.
 SC_MUST_USE sc_status sc_editor_clone(const sc_editor *editor, scull_clone_kind kind,

@@ -49,6 +49,7 @@ static void give_role(sc_program *program, const var_list *vars, sc_var_role rol
 
 sc_status sc_editor_append_backward(sc_editor *editor, sc_var_id loss, const scull_arg *args) {
     sc_program *program = &editor->program;
+    SC_TRY(sc_editor_expect_closed(editor));
     if (has_backward_pass(program))
         return sc_fail(SC_INVALID, "the program has a backward pass already; for another loss, "
                                    "clone it before the first");
@@ -153,6 +154,7 @@ static sc_status append_optimizer(sc_editor *editor, sc_optimizer optimizer,
 
 sc_status sc_editor_append_optimizer(sc_editor *editor, const char *type, const scull_arg *args) {
     sc_optimizer optimizer = {0};
+    SC_TRY(sc_editor_expect_closed(editor));
     SC_TRY(sc_choose_op(type, sc_is_optimizer, &optimizer.def));
     sc_attrs_reset(optimizer.def->attrs, optimizer.attrs);
     sc_attrs_reset(sc_op_lr_schedule.attrs, optimizer.schedule);

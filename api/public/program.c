@@ -72,6 +72,19 @@ scull_error *scull_program_append(scull_program *program, const char *type, cons
     return CHANGE(program, sc_editor_append(editor_of(program), type, args));
 }
 
+scull_error *scull_program_begin_block(scull_program *program, const char *type,
+                                       const scull_arg *args) {
+    REQUIRE(program);
+    REQUIRE(type);
+    return CHANGE(program, sc_editor_begin_block(editor_of(program), type, args));
+}
+
+scull_error *scull_program_end_block(scull_program *program, const scull_arg *args) {
+    REQUIRE(program);
+    IN_C_LOCALE;
+    return error_of(sc_editor_end_block(editor_of(program), args));
+}
+
 scull_error *scull_program_append_backward(scull_program *program, scull_var loss,
                                            const scull_arg *args) {
     REQUIRE(program);
@@ -165,7 +178,8 @@ scull_error *scull_program_save(const scull_program *program, const char *path) 
     if (editor_of(program)->startup)
         return error_of(sc_fail(SC_INVALID, "a start-up program is saved as part of its main "
                                             "program; save that"));
-    return error_of(sc_program_write(&editor_of(program)->program, path));
+    sc_status open = sc_editor_expect_closed(editor_of(program));
+    return error_of(open ? open : sc_program_write(&editor_of(program)->program, path));
 }
 
 static sc_status load(const char *path, sc_program *program) {

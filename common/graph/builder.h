@@ -32,6 +32,13 @@ sc_var_id sc_declare(sc_builder *builder, sc_var var, sc_tensor type);
 // Keeps `status` if it is the first error. Returns whether all is still well.
 bool sc_builder_check(sc_builder *builder, sc_status status);
 
+// Where gradients enter and leave a nested block.
+typedef struct {
+    const bool *wanted; // by argument
+    const bool *given;  // by result
+    size_t sparse;      // how many arguments, from the first, may get sparse rows
+} sc_block_flows;
+
 // What a gradient maker gets, for one forward operator.
 struct sc_grad {
     sc_builder *builder;
@@ -42,7 +49,7 @@ struct sc_grad {
 
     // Fills an empty program with the gradient of a nested block. It takes the block's arguments,
     // then the gradients of the `given` results, and gives those of the `wanted` arguments.
-    sc_status (*differentiate)(const sc_program *block, const bool *wanted, const bool *given,
+    sc_status (*differentiate)(const sc_program *block, const sc_block_flows *flows,
                                sc_program *gradient);
     const sc_program *nested[SC_MAX_NESTED]; // for sc_emit_grad_op to give its operator
 };

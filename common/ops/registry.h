@@ -60,6 +60,9 @@
     FAMILY("recurrent") \
     X(lstm) X(lstm_grad) X(lstm_unit) X(lstm_unit_grad) \
     X(gru) X(gru_grad) X(gru_unit) X(gru_unit_grad) \
+    FAMILY("control flow") \
+    X(cond) X(cond_grad) X(while) X(while_grad) X(recurrent) X(recurrent_grad) \
+    X(drift) X(times_rows) \
     FAMILY("state") \
     X(fill_constant) X(uniform_random) X(gaussian_random) X(assign) X(save) X(restore) \
     FAMILY("distribution") \

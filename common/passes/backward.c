@@ -2,6 +2,7 @@
 
 #include "common/graph/builder.h"
 #include "common/ops/registry.h"
+#include "common/passes/prune.h"
 
 typedef struct {
     sc_var_id var, grad;
@@ -28,10 +29,9 @@ static void forget(backward *pass, sc_args no_grad) {
         pass->learns[no_grad.ids[i]] = false;
 }
 
+// Follows the variables that are already known to learn through the operators.
 static void find_learners(backward *pass, sc_args no_grad) {
     const sc_program *program = pass->builder.program;
-    for (sc_var_id id = 1; id < program->vars.count; id++)
-        pass->learns[id] = program->vars.at[id].role == SC_PARAMETER;
     forget(pass, no_grad);
     sc_block block = sc_block_at(program, 0);
     for (size_t i = 0; i < block.count; i++) {
@@ -40,7 +40,8 @@ static void find_learners(backward *pass, sc_args no_grad) {
         for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);)
             learns |= wants_grad(pass, op, &arg);
         for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);)
-            pass->learns[arg.id] = learns && !(op->def->outputs[arg.slot].flags & SC_SLOT_NO_GRAD);
+            pass->learns[arg.id] = learns && sc_is_float(program->types.at[arg.id].dtype) &&
+                                   !(op->def->outputs[arg.slot].flags & SC_SLOT_NO_GRAD);
         forget(pass, no_grad);
     }
 }
@@ -66,8 +67,11 @@ static sc_status make_dense(backward *pass, sc_var_id var, sc_var_id *grad) {
     return pass->builder.error;
 }
 
+static sc_status differentiate_block(const sc_program *block, const sc_block_flows *flows,
+                                     sc_program *gradient);
+
 static sc_status differentiate(backward *pass, const sc_op *op) {
-    sc_grad grad = {.builder = &pass->builder, .op = op};
+    sc_grad grad = {.builder = &pass->builder, .op = op, .differentiate = differentiate_block};
     bool reached = false;
     bool *wanted[SC_MAX_SLOTS];
     for (int s = 0; s < SC_MAX_SLOTS; s++) {
@@ -93,10 +97,58 @@ static sc_status differentiate(backward *pass, const sc_op *op) {
     op->def->make_grad(&grad);
     SC_TRY(pass->builder.error);
     for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);)
-        if (wants_grad(pass, op, &arg))
+        if (wants_grad(pass, op, &arg) && grad.input_grads[arg.slot][arg.next - 1])
             SC_TRY(SC_APPEND(pass->contributions,
                              (contribution){arg.id, grad.input_grads[arg.slot][arg.next - 1]}));
     return SC_OK;
+}
+
+static sc_status differentiate_all(backward *pass, size_t forward_ops) {
+    for (size_t i = forward_ops; i-- > 0;)
+        SC_TRY(differentiate(pass, pass->builder.program->blocks.at[0].at[i]));
+    return SC_OK;
+}
+
+static sc_status add_seeds(backward *pass, const sc_program *block, const bool *given,
+                           sc_var_id *seeds) {
+    for (size_t i = 0; i < block->results.count; i++) {
+        sc_var_id result = block->results.ids[i];
+        if (!given[i])
+            continue;
+        seeds[i] = sc_declare(&pass->builder, (sc_var){.role = SC_FEED}, block->types.at[result]);
+        if (pass->learns[result])
+            SC_TRY(SC_APPEND(pass->contributions, (contribution){result, seeds[i]}));
+    }
+    return pass->builder.error;
+}
+
+// The gradient computes again what it needs of the block, so nothing is kept from the first run.
+static sc_status differentiate_block(const sc_program *block, const sc_block_flows *flows,
+                                     sc_program *gradient) {
+    SC_DEFER(sc_program_free) sc_program whole = {0};
+    SC_DEFER(backward_free) backward pass = {.builder = {&whole, .phase = SC_BACKWARD}};
+    size_t count = block->arguments.count;
+    sc_var_id *arguments = NULL;
+    sc_var_id *grads = NULL;
+    SC_TRY(sc_copy_program(block, &whole));
+    SC_TRY(SC_ARENA_NEW(&pass.arena, pass.learns, block->vars.count));
+    SC_TRY(SC_ARENA_NEW(&pass.arena, arguments, count + block->results.count));
+    SC_TRY(SC_ARENA_NEW(&pass.arena, grads, count));
+    for (size_t i = 0; i < count; i++) {
+        arguments[i] = block->arguments.ids[i];
+        pass.learns[arguments[i]] = flows->wanted[i];
+    }
+    find_learners(&pass, (sc_args){0});
+    SC_TRY(add_seeds(&pass, block, flows->given, arguments + count));
+    SC_TRY(differentiate_all(&pass, sc_block_at(block, 0).count));
+    for (size_t i = 0; i < count; i++) {
+        SC_TRY(total_grad(&pass, arguments[i], &grads[i]));
+        if (i >= flows->sparse)
+            SC_TRY(make_dense(&pass, arguments[i], &grads[i]));
+    }
+    sc_args results = {count, grads};
+    SC_TRY(sc_set_signature(&whole, (sc_args){count + block->results.count, arguments}, results));
+    return sc_prune(&whole, results, gradient);
 }
 
 sc_status sc_append_backward(sc_program *program, sc_var_id loss, sc_args no_grad,
@@ -105,6 +157,8 @@ sc_status sc_append_backward(sc_program *program, sc_var_id loss, sc_args no_gra
     size_t forward_vars = program->vars.count;
     size_t forward_ops = sc_block_at(program, 0).count;
     SC_TRY(SC_ARENA_NEW(&pass.arena, pass.learns, forward_vars));
+    for (sc_var_id id = 1; id < forward_vars; id++)
+        pass.learns[id] = program->vars.at[id].role == SC_PARAMETER;
     find_learners(&pass, no_grad);
     if (loss >= forward_vars || !pass.learns[loss])
         return sc_fail(SC_INVALID, "the loss depends on no parameter");
@@ -113,8 +167,7 @@ sc_status sc_append_backward(sc_program *program, sc_var_id loss, sc_args no_gra
                               .settings = {SC_NUMBER("value", 1)});
     SC_TRY(pass.builder.error);
     SC_TRY(SC_APPEND(pass.contributions, (contribution){loss, ones}));
-    for (size_t i = forward_ops; i-- > 0;)
-        SC_TRY(differentiate(&pass, program->blocks.at[0].at[i]));
+    SC_TRY(differentiate_all(&pass, forward_ops));
 
     for (sc_var_id id = 1; id < forward_vars; id++) {
         sc_var_id grad = 0;

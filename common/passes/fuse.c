@@ -1,5 +1,6 @@
 #include "common/passes/fuse.h"
 
+#include "common/graph/nested.h"
 #include "common/ops/registry.h"
 
 typedef struct {
@@ -58,7 +59,7 @@ sc_status sc_fuse(const sc_program *program, sc_args fetches, sc_program *fused)
     SC_DEFER(fusion_free) fusion pass = {0};
     sc_block block = sc_block_at(program, 0);
     SC_TRY(sc_copy_vars(program, fused));
-    SC_TRY(SC_ARENA_NEW(&pass.arena, pass.readers, program->vars.count));
+    SC_TRY(SC_ARENA_NEW(&pass.arena, pass.readers, program->vars.count + 1));
     SC_TRY(SC_ARENA_NEW(&pass.arena, pass.reader, program->vars.count));
     for (size_t i = 0; i < fetches.count; i++)
         pass.readers[fetches.ids[i]]++;
@@ -75,6 +76,10 @@ sc_status sc_fuse(const sc_program *program, sc_args fetches, sc_program *fused)
         if (op.def == &sc_op_lookup_table &&
             program->types.at[sc_arg(op.inputs[1])].shape.rank == 2)
             SC_TRY(fuse_lookup(&pass, &op));
+        SC_DEFER(sc_blocks_free) sc_blocks blocks = {0};
+        for (int n = 0; n < sc_nested_count(op.def); n++)
+            SC_TRY(sc_fuse(op.nested[n], op.nested[n]->results, &blocks.at[n]));
+        sc_use_blocks(&op, &blocks);
         SC_TRY(sc_append_op(fused, 0, &op));
     }
     return SC_OK;

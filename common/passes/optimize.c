@@ -1,6 +1,7 @@
 #include "common/passes/optimize.h"
 
 #include "common/graph/builder.h"
+#include "common/ops/control/scope.h"
 #include "common/ops/registry.h"
 
 typedef struct {
@@ -56,7 +57,33 @@ static void update_parameter(optimize *pass, sc_param_grad pair, const sc_optimi
     sc_apply(builder, &request);
 }
 
+// The backward pass begins by giving the loss its gradient.
+static sc_var_id loss_of(const sc_program *program) {
+    sc_block block = sc_block_at(program, 0);
+    for (size_t i = 0; i < block.count; i++)
+        if (block.at[i]->phase == SC_BACKWARD)
+            return sc_arg(block.at[i]->inputs[0]);
+    return 0;
+}
+
+// A trainer weighs each lane's drift by its rows, as the loss does its gradients.
+static void follow_drift(optimize *pass, sc_var_id statistic, sc_var_id drift) {
+    sc_builder *builder = &pass->builder;
+    builder->phase = SC_BACKWARD;
+    sc_var_id sum =
+        SC_APPLY(builder, sc_op_times_rows, {SC_ARG(drift), SC_ARG(loss_of(builder->program))});
+    builder->phase = SC_OPTIMIZE;
+    sc_var_id mean = SC_APPLY(builder, sc_op_grad_scale, {SC_ARG(pass->rows)});
+    SC_APPLY(builder, sc_op_sgd,
+             {SC_ARG(statistic), SC_ARG(sum), SC_ARG(pass->step), {0}, SC_ARG(mean)},
+             .settings = {SC_NUMBER("lr", 1)});
+}
+
 static void update_statistics(optimize *pass, const sc_op *op) {
+    sc_args drifts = sc_drifts_of(op);
+    for (size_t i = 0; i < drifts.count; i++)
+        if (drifts.ids[i])
+            follow_drift(pass, op->inputs[0].ids[i], drifts.ids[i]);
     for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);) {
         const sc_slot_def *slot = &op->def->outputs[arg.slot];
         if (!(slot->flags & SC_SLOT_OBSERVES))

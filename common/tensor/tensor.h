@@ -50,6 +50,10 @@ typedef struct {
     const struct sc_segments *segments;
 } sc_tensor;
 
+static inline bool sc_is_float(sc_dtype dtype) {
+    return dtype == SC_F32 || dtype == SC_F64 || dtype == SC_F16 || dtype == SC_BF16;
+}
+
 static inline sc_tensor sc_dense(sc_dtype dtype, sc_shape shape, void *data) {
     return (sc_tensor){.dtype = dtype, .shape = shape, .data = data};
 }

@@ -17,7 +17,10 @@ import textwrap
 from typing import Any, NamedTuple
 
 # The layers that are written by hand, by their modules. One may stand in for an operator.
-WRITTEN = {"scull._layers": ("data", "embedding", "fc", "parameter")}
+WRITTEN = {
+    "scull._control": ("cond", "recurrent", "while_loop"),
+    "scull._layers": ("data", "embedding", "fc", "parameter"),
+}
 
 _ANNOTATIONS = {
     "bool": "bool",
@@ -29,7 +32,7 @@ _ANNOTATIONS = {
 
 
 def python_name(name: str) -> str:
-    """`OutGrad` as `out_grad`, and `while` as `while_`."""
+    """`OutGrad` as `out_grad`, and a keyword with an underscore after it."""
     snake = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
     return snake + "_" if keyword.iskeyword(snake) else snake
 
@@ -107,8 +110,9 @@ class Operator:
 
 
 def parse(text: str) -> dict[str, Operator]:
-    """The operators by their names in Python."""
-    return {operator.name: operator for operator in map(Operator, json.loads(text))}
+    """The operators by their names in Python, but for those that run blocks."""
+    plain = (entry for entry in json.loads(text) if not entry["blocks"])
+    return {operator.name: operator for operator in map(Operator, plain)}
 
 
 def stubs(operators: dict[str, Operator]) -> str:

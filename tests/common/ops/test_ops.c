@@ -112,6 +112,11 @@ static bool uses_files(const sc_op_def *def) {
     return def == &sc_op_save || def == &sc_op_restore;
 }
 
+// A line of shapes cannot describe a block, so tests/common/ops/control has the tests of these.
+static bool runs_blocks(const sc_op_def *def) {
+    return sc_nested_count(def) > 0;
+}
+
 // An operator that some backward pass merely borrows, such as reduce_sum, needs its own case.
 static bool has_case(const sc_op_def *def) {
     for (size_t i = 0; i < op_case_count(); i++) {
@@ -135,7 +140,7 @@ static bool has_case(const sc_op_def *def) {
 START_TEST(every_operator_has_a_case) {
     for (size_t i = 0; i < sc_op_count; i++) {
         const sc_op_def *def = sc_ops[i];
-        ck_assert_msg(has_case(def) || crosses_devices(def) || uses_files(def),
+        ck_assert_msg(has_case(def) || crosses_devices(def) || uses_files(def) || runs_blocks(def),
                       "%s has no case in tests/common/ops/cases/", def->name);
         ck_assert_msg(sc_find_op(def->name) == def, "two operators are called %s", def->name);
         ck_assert_msg(def->doc && def->doc[0], "%s has no doc line", def->name);

@@ -19,6 +19,7 @@
     X(images) \
     X(sequences) \
     X(recurrent) \
+    X(control) \
     X(state) \
     X(distribution)
 // clang-format on
