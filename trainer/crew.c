@@ -75,6 +75,16 @@ sc_status sc_tally_lane(const sc_work *work, sc_scored_rows scored, sc_tally *ta
     return sc_tally_add(tally, &scored);
 }
 
+sc_status sc_check_rows(const sc_work *work, const sc_executor *executor, size_t rows) {
+    size_t scores = sc_height(sc_executor_fetch(executor, work->score));
+    size_t losses = sc_height(sc_executor_fetch(executor, work->loss));
+    if (scores == rows && losses == rows)
+        return SC_OK;
+    return sc_fail(SC_INVALID,
+                   "a model must give each row a score and a loss; %zu rows got %zu and %zu", rows,
+                   scores, losses);
+}
+
 sc_status sc_check_losses(const sc_work *work, uint64_t step, size_t rows, const float *losses) {
     if (work->config.engine->cpu.f32->all_finite(rows, losses))
         return SC_OK;
@@ -88,4 +98,36 @@ sc_status sc_check_losses(const sc_work *work, uint64_t step, size_t rows, const
                    "step %" PRIu64
                    ": the %s is not finite; lower the learning rate, or set optimizer.clip_norm",
                    step, work->config.training ? "loss" : "validation loss");
+}
+
+static double loss_of(const sc_job *job, const float *scores, const float *labels) {
+    if (job->data.label_type == SC_REGRESSION)
+        return ((double)*scores - *labels) * ((double)*scores - *labels);
+    if (job->data.label_type == SC_MULTICLASS)
+        return sc_binary_loss(scores[(size_t)*labels], true);
+    double sum = 0;
+    for (size_t l = 0; l < sc_job_label_count(job); l++)
+        sum += sc_binary_loss(scores[l], labels[l] > 0);
+    return sum;
+}
+
+sc_status sc_judge_scores(const sc_work *work, sc_scored_rows scored) {
+    const sc_job *job = work->config.job;
+    if (!job->model.program)
+        return SC_OK;
+    size_t width = sc_job_score_count(job);
+    bool regression = job->data.label_type == SC_REGRESSION;
+    float *scores = (float *)scored.scores, *losses = (float *)scored.losses;
+    for (size_t i = 0; i < scored.rows * width; i++) {
+        if (regression ? !isfinite(scores[i]) : !(scores[i] >= 0 && scores[i] <= 1))
+            return sc_fail(
+                SC_INVALID, "the program gave a row the score %g; expected %s", scores[i],
+                regression ? "a finite one" : "a probability, such as sigmoid or softmax gives");
+        scores[i] += 0.0F; // the metrics order scores by their bits, so -0 must become 0
+    }
+    for (size_t row = 0; row < scored.rows; row++)
+        losses[row] =
+            (float)(loss_of(job, scores + row * width, scored.labels + row * work->schema.labels) *
+                    (work->schema.weighted ? scored.weights[row] : 1));
+    return SC_OK;
 }

@@ -89,3 +89,11 @@ SC_MUST_USE sc_status sc_tally_lane(const sc_work *work, sc_scored_rows scored, 
 // Refuses losses of that step that are not finite.
 SC_MUST_USE sc_status sc_check_losses(const sc_work *work, uint64_t step, size_t rows,
                                       const float *losses);
+
+// A program may be anything, and how many rows its results have shows only once it has run.
+SC_MUST_USE sc_status sc_check_rows(const sc_work *work, const sc_executor *executor, size_t rows);
+
+// A job's own program may give any scores, and descend any loss. This refuses scores that have no
+// metrics, and overwrites the losses, which the crew owns, with those that the metrics are named
+// for. For a model of the zoo it does nothing.
+SC_MUST_USE sc_status sc_judge_scores(const sc_work *work, sc_scored_rows scored);

@@ -133,12 +133,12 @@ static sc_status compute_lane(void *context, size_t number, const sc_worker *wor
     sc_run_context run = {worker, sc_lane_random(work, lane->number), &remote, lane};
     run.lanes = (sc_lane_list){1, (size_t[]){0, batch->rows}, &run.random};
     SC_TRY(sc_executor_run(lane->executor, &run, &work->config.engine->workspaces[worker->index]));
-    // A stored program may be anything, and its number of rows shows only now.
-    if (sc_height(sc_executor_fetch(lane->executor, work->score)) != batch->rows ||
-        sc_height(sc_executor_fetch(lane->executor, work->loss)) != batch->rows)
-        return sc_fail(SC_INVALID, "a model must give each row a score and a loss");
-    return sc_check_losses(work, work->pull.step, batch->rows,
-                           fetch(&c->crew, lane->number, work->loss));
+    SC_TRY(sc_check_rows(work, lane->executor, batch->rows));
+    sc_scored_rows scored = {batch->rows, fetch(&c->crew, lane->number, work->score),
+                             batch->labels.at, fetch(&c->crew, lane->number, work->loss),
+                             batch->weights.at};
+    SC_TRY(sc_check_losses(work, work->pull.step, batch->rows, scored.losses));
+    return sc_judge_scores(work, scored);
 }
 
 static sc_leaf leaf_of(const cpu_crew *c, uint32_t lane, const sc_portion *p) {

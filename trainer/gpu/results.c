@@ -60,6 +60,8 @@ static void bring(const sc_replica *replica, sc_var_id id, float *to) {
 sc_status sc_results_send(sc_results *results, const sc_intake *intake, const sc_lockstep *lockstep,
                           sc_tally *tally) {
     const sc_work *work = results->work;
+    for (size_t g = 0; g < lockstep->gpus->count; g++)
+        SC_TRY(sc_check_rows(work, lockstep->replicas[g].executor, intake->loads[g].rows));
     sc_parcel *p = &results->parcels[results->sent++ % SC_COUNT(results->parcels)];
     p->step = work->pull.step;
     p->tally = tally;
@@ -94,6 +96,8 @@ static sc_status open_parcel(const sc_work *work, const sc_parcel *p) {
     const float *losses = p->losses.at;
     SC_TRY(await(work, p));
     SC_TRY(sc_check_losses(work, p->step, p->starts[work->lanes.count], losses));
+    SC_TRY(sc_judge_scores(work, (sc_scored_rows){p->starts[work->lanes.count], scores, p->labels,
+                                                  losses, p->weights}));
     for (sc_var_id id = 1; id < program->vars.count; id++)
         if (((const uint32_t *)p->flags.at)[id])
             return sc_wrap(sc_gradient_not_finite(&program->vars.at[id]), "step %" PRIu64, p->step);
