@@ -31,12 +31,12 @@ static void close_stage(void) {
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
-    const target *const targets[] = {&message_target, &checkpoint_target};
+    const target *const targets[] = {&message_target, &checkpoint_target, &program_target};
     for (size_t i = 0; i < SC_COUNT(targets); i++)
         if (strcmp(targets[i]->name, getenv("SCULL_FUZZ_TARGET") ?: "") == 0)
             chosen = targets[i];
     if (!chosen)
-        insist(sc_fail(SC_INVALID, "set SCULL_FUZZ_TARGET to 'messages' or 'checkpoints'"));
+        insist(sc_fail(SC_INVALID, "set SCULL_FUZZ_TARGET to messages, checkpoints or programs"));
     show_log(false);
     atexit(close_stage);
     insist(chosen->open(&opened));

@@ -107,12 +107,30 @@ static sc_status mutate_spot(dice *d, sc_arena *arena, spot s) {
     return SC_OK;
 }
 
+// Names refer to each other, so another of the message's is far more likely to be valid than new
+// bytes are. Returns whether it found one, in a field of the same name.
+static bool borrow_text(dice *d, const spots *found, spot s) {
+    for (size_t i = 0, first = roll(d, found->count); i < found->count; i++) {
+        spot other = found->at[(first + i) % found->count];
+        if (other.field == s.field && !other.count && other.value != s.value) {
+            *(char **)s.value = *(char **)other.value;
+            return true;
+        }
+    }
+    return false;
+}
+
 sc_status mutate(dice *d, const ProtobufCMessageDescriptor *descriptor, sc_arena *arena,
                  ProtobufCBinaryData *body) {
     ProtobufCMessage *message = NULL;
     SC_DEFER(sc_free) spots found = {0};
     SC_TRY(sc_proto_unpack(arena, descriptor, body->data, body->len, &message));
     SC_TRY(list_spots(d, message, &found));
-    SC_TRY(found.count > 0 ? mutate_spot(d, arena, found.at[roll(d, found.count)]) : SC_OK);
+    if (found.count > 0) {
+        spot s = found.at[roll(d, found.count)];
+        bool text = !s.count && s.field->type == PROTOBUF_C_TYPE_STRING;
+        if (!text || one_in(d, 3) || !borrow_text(d, &found, s))
+            SC_TRY(mutate_spot(d, arena, s));
+    }
     return sc_proto_pack(arena, message, body);
 }

@@ -1,5 +1,6 @@
 // What a fuzzer aims at. Each target runs a tiny job, in which the input takes the place of one
-// message or record. driver.c gives them to libFuzzer, and test_targets.c runs them without it.
+// message, record or program. driver.c gives them to libFuzzer, and test_targets.c runs them
+// without it.
 #pragma once
 
 #include "common/base/protobuf.h"
@@ -37,7 +38,7 @@ typedef struct {
     const ProtobufCMessageDescriptor *(*describe)(aim at);
 } target;
 
-extern const target message_target, checkpoint_target;
+extern const target message_target, checkpoint_target, program_target;
 
 static inline void stage_close(stage *s) {
     for (size_t i = 0; i < MOST_SCENES; i++)
