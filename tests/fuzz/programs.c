@@ -1,14 +1,14 @@
 // The input is a program file. What loads is stored again, run in an executor on small feeds, and
-// trained as a job's model. The seeds are the cases of the operators' harness.
+// trained as a job's model.
 #include "api/builder/session.h"
 #include "api/train.h"
 #include "common/graph/program_file.h"
 #include "common/graph/serialize.h"
-#include "tests/common/ops/harness.h"
-#include "tests/fuzz/target.h"
+#include "common/ops/registry.h"
+#include "tests/fuzz/program_seeds.h"
 
 // The budget of a program that is run. A file may describe a model of any size.
-enum { ROWS = 3, MOST_ELEMENTS = 1 << 16, MOST_TURNS = 64 };
+enum { ROWS = 3, MOST_ELEMENTS = 1 << 16, MOST_TURNS = 8 };
 
 typedef enum { MESSAGE, WHOLE_FILE, FORMS } form;
 
@@ -22,8 +22,6 @@ static sc_status path_in(const stage *s, const char *name, sc_path *path) {
     return sc_path_print(path, "%s/%s", s->scenes[0].home.text, name);
 }
 
-// ---- Running
-
 static bool is_small(const sc_program *program) {
     double elements = 0;
     for (sc_var_id id = 1; id < program->vars.count; id++) {
@@ -33,11 +31,11 @@ static bool is_small(const sc_program *program) {
             size *= (double)SC_MAX(shape->dims[i], shape->dims[i] == SC_ANY ? ROWS : 1);
         elements += size;
     }
-    bool small = elements <= MOST_ELEMENTS;
+    bool small = elements <= MOST_ELEMENTS && program->depth <= 3;
     sc_block block = sc_block_at(program, 0);
     for (const sc_op *const *op = block.at; op < block.at + block.count; op++) {
-        for (int a = 0; sc_nested_count((*op)->def) > 0 && a < SC_MAX_ATTRS; a++)
-            small &= (*op)->attrs[a].integer <= MOST_TURNS;
+        if ((*op)->def == &sc_op_while) // whose limit of 0 is none
+            small &= (*op)->attrs[0].integer > 0 && (*op)->attrs[0].integer <= MOST_TURNS;
         for (int n = 0; n < sc_nested_count((*op)->def); n++)
             small &= is_small((*op)->nested[n]);
     }
@@ -160,103 +158,6 @@ static sc_status run_program(stage *s, input in) {
     return SC_OK;
 }
 
-// ---- Seeds
-
-static sc_status sow(stage *s, const sc_program *program) {
-    SC_DEFER(sc_arena_free) sc_arena arena = {0};
-    Scull__Program *message = NULL;
-    ProtobufCBinaryData packed;
-    SC_TRY(sc_program_to_proto(program, &arena, &message));
-    SC_TRY(sc_proto_pack(&arena, &message->base, &packed));
-    return stage_sow(s, (aim){.form = MESSAGE}, packed);
-}
-
-static sc_var_id feed(sc_builder *b, const char *name, sc_dtype dtype, int64_t width, int levels) {
-    sc_tensor type = {.dtype = dtype, .shape = SC_SHAPE(SC_ANY, width), .lod = {levels}};
-    return sc_declare(b, (sc_var){name, SC_FEED}, type);
-}
-
-// A model for the job, with each kind of feed.
-static sc_status build_model(sc_program *program) {
-    sc_builder b = {program};
-    sc_var_id table = sc_declare(&b, (sc_var){"table", SC_PARAMETER, {SC_INIT_GAUSSIAN, 1}},
-                                 (sc_tensor){SC_TABLE, .shape = SC_SHAPE(SC_ANY, 2)});
-    sc_var_id weights = declare(&b, "weights", SC_PARAMETER, SC_SHAPE(2, 1));
-    sc_var_id one =
-        SC_APPLY(&b, sc_op_lookup_table, {IDS(table), IDS(feed(&b, "key", SC_U64, 1, 0))});
-    sc_var_id many =
-        SC_APPLY(&b, sc_op_lookup_table, {IDS(table), IDS(feed(&b, "keys", SC_U64, 1, 1))});
-    sc_var_id x =
-        SC_APPLY(&b, sc_op_sum, {IDS(one, SC_APPLY(&b, sc_op_sequence_pool, {IDS(many)}))});
-    sc_var_id terms[] = {SC_APPLY(&b, sc_op_mul, {IDS(x), IDS(weights)}), 0};
-    terms[1] = SC_APPLY(&b, sc_op_mul, {IDS(feed(&b, "x", SC_F32, 2, 0)), IDS(weights)});
-    sc_var_id logit = SC_APPLY(&b, sc_op_sum, {{2, terms}});
-    SC_APPLY(&b, sc_op_sigmoid, {IDS(logit)}, .name = SC_FETCH_SCORE);
-    SC_APPLY(&b, sc_op_sigmoid_cross_entropy, {IDS(logit), IDS(feed(&b, "y", SC_F32, 1, 0))},
-             .name = SC_FETCH_LOSS);
-    return b.error;
-}
-
-static sc_status sow_learner(stage *s, const sc_program *model, const sc_op_def *optimizer) {
-    SC_DEFER(sc_program_free) sc_program whole = {0};
-    SC_DEFER(sc_free) sc_param_grads grads = {0};
-    sc_optimizers both = {default_optimizer(optimizer), default_optimizer(optimizer), 1};
-    SC_TRY(sc_copy_program(model, &whole));
-    SC_TRY(sc_append_backward(&whole, sc_find_var(model, SC_FETCH_LOSS), (sc_args){0}, &grads));
-    SC_TRY(sc_append_optimize(&whole, &grads, &both));
-    return sow(s, &whole);
-}
-
-static sc_status sow_models(stage *s) {
-    SC_DEFER(sc_program_free) sc_program model = {0};
-    SC_DEFER(sc_free) sc_bytes file = {0};
-    SC_TRY(build_model(&model));
-    SC_TRY(sc_program_encode(&model, &file));
-    SC_TRY(train(s, &file));
-    SC_TRY(stage_sow(s, (aim){.form = WHOLE_FILE},
-                     (ProtobufCBinaryData){file.count, (uint8_t *)file.at}));
-    for (size_t i = 0; i < sc_op_count; i++) {
-        if (i % 8 == 0) // so that it is not lost among the operators' seeds
-            SC_TRY(sow(s, &model));
-        if (sc_is_optimizer(sc_ops[i]))
-            SC_TRY(sow_learner(s, &model, sc_ops[i]));
-    }
-    return SC_OK;
-}
-
-static bool is_sown(const stage *s, const sc_op_def *def) {
-    char type[128]; // as the first field of an Operator
-    int length = snprintf(type, sizeof type, "\n%c%s", (int)strlen(def->name), def->name);
-    for (size_t i = 0; i < s->seeds.count; i++)
-        if (memmem(s->seeds.at[i].body.data, s->seeds.at[i].body.len, type, (size_t)length))
-            return true;
-    return false;
-}
-
-// For an operator that has no case. It goes in unchecked, with a matrix in each slot.
-static sc_status sow_bare(stage *s, const sc_op_def *def) {
-    SC_DEFER(sc_program_free) sc_program program = {0};
-    sc_builder b = {&program};
-    sc_var_id ids[2][SC_MAX_SLOTS];
-    sc_op op = {def};
-    sc_attrs_reset(def->attrs, op.attrs);
-    op.attrs[0].text = "file";
-    for (int i = 0; i < sc_slot_count(def->inputs); i++) {
-        ids[0][i] = declare(&b, NULL, SC_PARAMETER, SC_SHAPE(2, 3));
-        op.inputs[i] = (sc_args){1, &ids[0][i]};
-    }
-    for (int i = 0; i < sc_slot_count(def->outputs); i++) {
-        ids[1][i] = sc_declare(&b, (sc_var){0}, (sc_tensor){0});
-        op.outputs[i] = (sc_args){1, &ids[1][i]};
-    }
-    SC_TRY(b.error);
-    if (sc_nested_count(def) > 0)
-        return sc_fail(SC_FAILED, "%s has blocks, and so needs a seed of its own", def->name);
-    SC_TRY(SC_APPEND(program.blocks, (sc_block){0}));
-    SC_TRY(SC_APPEND(program.blocks.at[0], &op));
-    return sow(s, &program);
-}
-
 static sc_status open_programs(stage *s) {
     sc_path path;
     s->scenes[0] = (workload){.tiny = true};
@@ -265,16 +166,15 @@ static sc_status open_programs(stage *s) {
     SC_TRY(sc_write_file(path.text, job_text, strlen(job_text)));
     SC_TRY(path_in(s, "rows.csv", &path));
     SC_TRY(sc_write_file(path.text, job_rows, strlen(job_rows)));
-    SC_TRY(sow_models(s));
-    for (size_t i = 0; i < op_case_count(); i++) {
-        CASE_PROGRAM(built);
-        build_case(op_case_at(i), &built);
-        SC_TRY(sow(s, &built.program));
-    }
-    for (size_t i = 0; i < sc_op_count; i++)
-        if (!is_sown(s, sc_ops[i]))
-            SC_TRY(sow_bare(s, sc_ops[i]));
-    return SC_OK;
+    SC_TRY(sow_programs(s));
+    // The first seed is a job's model, and the job must be one that it fits.
+    SC_DEFER(sc_program_free) sc_program model = {0};
+    SC_DEFER(sc_free) sc_bytes file = {0};
+    SC_TRY(load(s->seeds.at[0], &model));
+    SC_TRY(sc_program_encode(&model, &file));
+    SC_TRY(train(s, &file));
+    return stage_sow(s, (aim){.form = WHOLE_FILE},
+                     (ProtobufCBinaryData){file.count, (uint8_t *)file.at});
 }
 
 static const ProtobufCMessageDescriptor *describe_program(aim at) {
