@@ -41,9 +41,9 @@
     X(softmax_cross_entropy) X(softmax_cross_entropy_grad) X(square_error) X(square_error_grad) \
     X(cross_entropy) X(cross_entropy_grad) X(log_loss) X(log_loss_grad) \
     X(squared_l2_distance) X(squared_l2_distance_grad) X(smooth_l1) X(smooth_l1_grad) \
-    X(modified_huber) X(modified_huber_grad) \
+    X(modified_huber) X(modified_huber_grad) X(ctc) X(ctc_grad) \
     FAMILY("metrics") \
-    X(accuracy) X(auc) \
+    X(accuracy) X(auc) X(ctc_decode) X(edit_distance) \
     FAMILY("normalisation") \
     X(batch_norm) X(batch_norm_grad) X(layer_norm) X(layer_norm_grad) \
     X(lrn) X(lrn_grad) \
@@ -54,7 +54,6 @@
     FAMILY("sequences") \
     X(sequence_pool) X(sequence_pool_grad) X(sequence_softmax) X(sequence_softmax_grad) \
     X(sequence_expand) X(sequence_expand_grad) X(context_projection) X(context_projection_grad) \
-    X(ctc) X(ctc_grad) X(ctc_decode) X(edit_distance) \
     X(list_select) X(list_select_grad) X(list_expand) X(list_pool) X(list_pool_grad) \
     X(list_take) X(list_take_grad) \
     FAMILY("recurrent") \

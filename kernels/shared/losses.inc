@@ -1,27 +1,13 @@
 // Losses, each beside its slope.
 
-// In float32 a polynomial, as `decay` is: x is 2^e m with m near 1, and ln m is ln(1 + (m - 1)).
-INLINE real log_of(real x) {
-    if (sizeof x > sizeof(float))
-        return log(x);
-    bool tiny = x < 0x1p-126f;
-    float m = tiny ? (float)x * 0x1p23f : (float)x;
-    uint32_t bits = 0;
-    memcpy(&bits, &m, sizeof bits);
-    int32_t exponent = (int32_t)(bits - 0x3f3504f3) >> 23;
-    bits -= (uint32_t)exponent << 23;
-    memcpy(&m, &bits, sizeof m);
-    real usual = (real)(exponent - (tiny ? 23 : 0)) * (real)M_LN2 + log_one_plus(m - 1);
-    return x > 0 && x < INFINITY ? usual : x == 0 ? -INFINITY : x > 0 ? x : NAN;
-}
-
 // A term with a weight of 0 is 0, even if it is infinite.
 INLINE real weighted_by(real weight, real term) {
     return weight == 0 ? 0 : weight * term;
 }
 
 INLINE real log_loss_of(real x, real label, real eps) {
-    return weighted_by(label, -log_of(x + eps)) + weighted_by(1 - label, -log_of(1 - x + eps));
+    return weighted_by(label, -logarithm(x + eps)) +
+           weighted_by(1 - label, -logarithm(1 - x + eps));
 }
 
 INLINE real log_loss_slope(real x, real label, real eps) {
@@ -126,7 +112,7 @@ static void logit_entropy(const sc_classified *input, void *result) {
         SUM_OF(gaps, j, c.hard ? 0 : c.classes,
                weighted_by(c.soft[r * c.classes + j], c.largest[r] - x[j]));
         loss[r] = (c.hard ? c.largest[r] - x[c.hard[r]] : gaps) +
-                  weighted_by(c.masses[r], log_of(c.totals[r]));
+                  weighted_by(c.masses[r], logarithm(c.totals[r]));
     });
 }
 
@@ -162,10 +148,10 @@ static void probability_entropy(const sc_classified *input, void *result) {
     FOR_EACH(r, c.rows, {
         const real *x = c.x + r * c.classes;
         SUM_OF(soft, j, c.hard ? 0 : c.classes,
-               weighted_by(c.soft[r * c.classes + j], -log_of(x[j])));
-        real excess = self_norm != 0 ? log_of(c.totals[r]) : 0;
-        loss[r] =
-            (c.hard ? -log_of(x[c.hard[r]]) : soft) + (c.masses[r] + self_norm * excess) * excess;
+               weighted_by(c.soft[r * c.classes + j], -logarithm(x[j])));
+        real excess = self_norm != 0 ? logarithm(c.totals[r]) : 0;
+        loss[r] = (c.hard ? -logarithm(x[c.hard[r]]) : soft) +
+                  (c.masses[r] + self_norm * excess) * excess;
     });
 }
 
@@ -176,8 +162,9 @@ static void probability_entropy_grad(const sc_classified *input, const void *slo
     real *via_total = c.largest;
     real *dx = writable(result);
     FOR_EACH(r, c.rows, {
-        via_total[r] =
-            self_norm == 0 ? 0 : (c.masses[r] + 2 * self_norm * log_of(c.totals[r])) / c.totals[r];
+        via_total[r] = self_norm == 0
+                           ? 0
+                           : (c.masses[r] + 2 * self_norm * logarithm(c.totals[r])) / c.totals[r];
     });
     FOR_CELLS(r, j, c.rows, c.classes, {
         size_t i = r * c.classes + j;

@@ -1,6 +1,5 @@
 // Normalises each example by its own mean and variance, so training and testing are alike.
-#include <inttypes.h>
-
+#include "common/ops/arrays.h"
 #include "common/ops/linear/rows.h"
 
 enum { X, SCALE, BIAS, OUT_GRAD };
@@ -8,15 +7,12 @@ enum { X, SCALE, BIAS, OUT_GRAD };
 enum { AXIS, EPS };
 
 static int first_axis(const sc_call *call) {
-    int axis = (int)sc_attr_of(call, AXIS)->integer;
-    return axis < 0 ? axis + sc_in(call, X)->shape.rank : axis;
+    return sc_axis_among(sc_in(call, X)->shape.rank, sc_attr_of(call, AXIS)->integer);
 }
 
 static sc_status infer(const sc_call *call) {
     const sc_tensor *x = sc_in(call, X);
-    if (first_axis(call) < 0 || first_axis(call) >= x->shape.rank)
-        return sc_fail(SC_INVALID, "axis %" PRId64 " is not among those of X %s",
-                       sc_attr_of(call, AXIS)->integer, sc_shape_text(&x->shape).text);
+    SC_TRY(sc_expect_axis(call, x->shape.rank, sc_attr_of(call, AXIS)->integer));
     sc_shape row = {0};
     for (int i = first_axis(call); i < x->shape.rank; i++)
         row.dims[row.rank++] = x->shape.dims[i];
@@ -60,7 +56,7 @@ static sc_status run_grad(const sc_call *call) {
 }
 
 // clang-format off
-#define ATTRS {{"axis", SC_TYPE_INT, {.integer = -1}, -SC_MAX_RANK, SC_MAX_RANK}, SC_ATTR_AMOUNT("eps", 1e-5)}
+#define ATTRS {SC_ATTR_AXIS(-1), SC_ATTR_AMOUNT("eps", 1e-5)}
 // clang-format on
 
 const sc_op_def sc_op_layer_norm = {

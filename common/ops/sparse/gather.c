@@ -1,24 +1,20 @@
 // Picks along an axis, and adds back along it. Each is the other's gradient.
 //
 // An index of one dimension picks whole slices. One with as many as X picks each element apart.
-#include <inttypes.h>
-
+#include "common/ops/arrays.h"
 #include "common/ops/sparse/index.h"
 
 enum { X, INDEX, UPDATES };
 
 static int axis_of(const sc_call *call) {
-    int axis = (int)sc_attr_of(call, 0)->integer;
-    return axis < 0 ? axis + sc_in(call, X)->shape.rank : axis;
+    return sc_axis_among(sc_in(call, X)->shape.rank, sc_attr_of(call, 0)->integer);
 }
 
 static sc_status picked_shape(const sc_call *call, sc_shape *picked) {
     const sc_shape *index = &sc_in(call, INDEX)->shape;
     int axis = axis_of(call);
     *picked = sc_in(call, X)->shape;
-    if (axis < 0 || axis >= picked->rank)
-        return sc_fail(SC_INVALID, "axis %" PRId64 " is not among those of X %s",
-                       sc_attr_of(call, 0)->integer, sc_shape_text(picked).text);
+    SC_TRY(sc_expect_axis(call, picked->rank, sc_attr_of(call, 0)->integer));
     SC_TRY(sc_expect_index(call, INDEX));
     picked->dims[axis] = SC_ANY;
     if (index->rank != 1 && !sc_shapes_agree(index, picked))
@@ -45,23 +41,20 @@ static sc_status infer_scatter(const sc_call *call) {
 }
 
 static sc_status picks_of(const sc_call *call, sc_picks *picks) {
-    const sc_shape *x = &sc_in(call, X)->shape;
     const sc_shape *index = &sc_in(call, INDEX)->shape;
-    int axis = axis_of(call);
+    sc_axis x = sc_along(&sc_in(call, X)->shape, axis_of(call));
     bool slices = index->rank == 1;
-    size_t outer = (size_t)sc_shape_span(x, 0, axis);
-    size_t length = (size_t)x->dims[axis];
-    size_t inner = (size_t)sc_shape_span(x, axis + 1, x->rank);
-    size_t taken = (size_t)index->dims[slices ? 0 : axis];
-    size_t across = slices ? 1 : inner; // picks for each position along the axis
-    *picks = (sc_picks){outer * taken * across, outer * length * across, slices ? inner : 1};
+    size_t taken = (size_t)index->dims[slices ? 0 : axis_of(call)];
+    size_t across = slices ? 1 : x.inner; // picks for each position along the axis
+    *picks =
+        (sc_picks){x.outer * taken * across, x.outer * x.length * across, slices ? x.inner : 1};
     SC_TRY(sc_begin_picks(call, picks));
     for (size_t o = 0, pick = 0; pick < picks->count; o++) {
         for (size_t i = 0; i < taken; i++) {
             for (size_t j = 0; j < across; j++, pick++) {
                 size_t at = 0;
-                SC_TRY(sc_read_element(call, INDEX, slices ? i : pick, length, &at));
-                picks->places[pick] = (uint32_t)((o * length + at) * across + j);
+                SC_TRY(sc_read_element(call, INDEX, slices ? i : pick, x.length, &at));
+                picks->places[pick] = (uint32_t)((o * x.length + at) * across + j);
             }
         }
     }
@@ -98,17 +91,13 @@ static void make_scatter_grad(sc_grad *grad) {
             grad->builder, sc_op_gather, {grad->output_grads[0], op->inputs[INDEX]}, op->attrs);
 }
 
-// clang-format off
-#define ATTRS {{"axis", SC_TYPE_INT, {0}, -SC_MAX_RANK, SC_MAX_RANK}}
-// clang-format on
-
 const sc_op_def sc_op_gather = {
     .name = "gather",
     .doc = "The slices of X along `axis` that a vector Index names. An Index shaped like X, but "
            "for that axis, names single elements.",
     .inputs = {{"X"}, {"Index", SC_HOST_INDEX}},
     .outputs = {{"Out"}},
-    .attrs = ATTRS,
+    .attrs = {SC_ATTR_AXIS(0)},
     .infer = infer_gather,
     .make_grad = make_gather_grad,
     .kernels = SC_GATHER_KERNELS(run_gather),
@@ -120,7 +109,7 @@ const sc_op_def sc_op_scatter_add = {
            "may repeat.",
     .inputs = {{"X"}, {"Index", SC_HOST_INDEX}, {"Updates"}},
     .outputs = {{"Out"}},
-    .attrs = ATTRS,
+    .attrs = {SC_ATTR_AXIS(0)},
     .infer = infer_scatter,
     .make_grad = make_scatter_grad,
     .kernels = SC_FLOAT_KERNELS(run_scatter),

@@ -29,7 +29,7 @@ static const refusal refusals[] = {
     {"gather: Index is float32; expected int32", {&sc_op_gather, {{"23"}, {"2"}}}},
     {"gather: Index has shape [4, 1]; expected [?] or [?, 3]",
      {&sc_op_gather, {{"23"}, {"41", IDS_I64}}}},
-    {"gather: axis -3 is not among those of X [2, 3]",
+    {"gather: X has shape [2, 3], so there is no axis -3",
      {&sc_op_gather, {{"23"}, {"4", IDS_I64}}, .settings = {SC_INT("axis", -3)}}},
     {"scatter_add: Updates has shape [5, 3]; expected [4, 3]",
      {&sc_op_scatter_add, {{"23"}, {"4", IDS_I64}, {"53"}}}},

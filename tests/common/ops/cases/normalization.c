@@ -58,7 +58,7 @@ static const refusal refusals[] = {
     {"lrn: size is 0", {&sc_op_lrn, {{"234"}}, .settings = {SC_INT("size", 0)}}},
     {"batch_norm: Variance has shape", {&sc_op_batch_norm, {{"23"}, {"3"}, {"3"}, {"3"}, {"2"}}}},
     {"layer_norm: Bias has shape [2]; expected [3]", {&sc_op_layer_norm, {{"23"}, {"3"}, {"2"}}}},
-    {"layer_norm: axis 2 is not among those of X [2, 3]",
+    {"layer_norm: X has shape [2, 3], so there is no axis 2",
      {&sc_op_layer_norm, {{"23"}}, .settings = {SC_INT("axis", 2)}}},
 };
 // clang-format on
