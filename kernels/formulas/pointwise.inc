@@ -25,8 +25,8 @@ INLINE real exponential(real x) {
         return exp(x);
     uint32_t exponent = 0;
     float fraction = split_exponential((float)clipped(x, -104, 89), &exponent);
-    uint32_t half = (uint32_t)((int32_t)exponent >> 1);
-    return fraction * two_to_the(half) * two_to_the(exponent - half);
+    uint32_t halved = (uint32_t)((int32_t)exponent >> 1);
+    return fraction * two_to_the(halved) * two_to_the(exponent - halved);
 }
 
 // Of 2^e m, with m within a factor of the root of two from 1.

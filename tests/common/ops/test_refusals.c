@@ -74,7 +74,7 @@ START_TEST(each_attribute_is_checked) {
     refuse_setting(def, (sc_setting)SC_INT("colour", 1), "no such attribute");
     for (const sc_attr_def *a = def->attrs; a < def->attrs + sc_attr_count(def->attrs); a++) {
         sc_setting wrong = {a->name, a->type, {.integer = INT64_MIN, .number = NAN}, "nonsense"};
-        if (a->type != SC_TYPE_INTS)
+        if (a->type != SC_TYPE_INTS && a->type != SC_TYPE_TEXT) // which have no range
             refuse_setting(def, wrong, "found");
         wrong.value.number = a->below;
         if (a->type == SC_TYPE_NUMBER)
