@@ -134,22 +134,21 @@ static void print_row(const sc_op_def *def) {
 static const char preface[] =
     "# Operators\n"
     "\n"
-    "`scull ops --markdown` writes this page from the registry. `scull ops NAME` describes one "
-    "operator,\n"
-    "and [`scull ops --bench`](commands.md#timing-an-operator) times it. In [Python](builder.md) "
-    "each is a function\n"
-    "of `scull.layers`. [Adding one](adding-an-operator.md) takes four steps.\n"
+    "`scull ops --markdown` writes this page from the registry. `scull ops NAME` describes one\n"
+    "operator, and [`scull ops --bench`](commands.md#timing-an-operator) times it. In\n"
+    "[Python](builder.md) each is a function of `scull.layers`.\n"
+    "[Adding one](adding-an-operator.md) takes four steps.\n"
     "\n"
-    "- `[Bias]` is optional, `X...` is a list, and `{body}` is a nested block. Attributes have "
-    "their defaults.\n"
-    "- *Gradient* lists the inputs that get one. The operators that compute it, named `*_grad`, "
-    "are left out.\n"
-    "- *CPU* and *CUDA* list the kernels' dtypes. An index is int32, int64 or uint64, and so may a "
-    "label be.\n"
-    "  What has no CUDA kernel runs on the CPU beside the GPU, and the plan copies its operands.\n"
-    "- A wrong shape, dtype or attribute is refused when the program is built, and an index out of "
-    "range\n"
-    "  when it runs.\n";
+    "- `[Bias]` is optional, `X...` is a list, and `{body}` is a nested block. Attributes are\n"
+    "  shown with their defaults.\n"
+    "- *Gradient* lists the inputs that get one. The operators that compute it, named `*_grad`,\n"
+    "  are left out.\n"
+    "- *CPU* and *CUDA* list the kernels' dtypes; *any* is every one for which the operator\n"
+    "  is defined. Indexes are integers in any case, and a loss's labels may be.\n"
+    "- What no CUDA kernel takes, such as float64 or most sparse rows, runs on the CPU beside\n"
+    "  the GPU. The plan copies its operands.\n"
+    "- A wrong shape, dtype or attribute is refused when the program is built, and an index out\n"
+    "  of range when it runs.\n";
 
 void sc_print_op_reference(void) {
     fputs(preface, stdout);

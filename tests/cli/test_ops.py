@@ -1,10 +1,35 @@
-"""`scull ops`: the list, the descriptions and the timings."""
+"""`scull ops`: the list, the descriptions, the reference and the timings."""
 
 import os
+import re
 
 import pytest
+from conftest import ROOT
 
 ONCE = ("--bench", "--runs", 1, "--threads", 2)
+
+# Stored programs name these, so none may go.
+CATALOGUE = """
+    lookup_table sum gather gather_nd scatter_add one_hot sparse_to_dense sparse_matmul
+    segment_reduce
+    sgd momentum adagrad rowwise_adagrad decayed_adagrad adadelta rmsprop adam adamax ftrl
+    matmul mul scale cos_sim row_norm circular_conv inverse set_diag
+    add subtract multiply divide maximum minimum pow less_than equal where clip cast
+    relu prelu softrelu sigmoid tanh scaled_tanh exp log sqrt square abs softmax log_softmax maxout
+    dropout
+    reduce_sum reduce_mean reduce_max reduce_min reduce_stddev cumsum top_k argsort
+    reshape squeeze transpose concat split stack tile slice crop pad multiplex
+    sigmoid_cross_entropy softmax_cross_entropy cross_entropy log_loss square_error
+    squared_l2_distance smooth_l1 modified_huber ctc
+    accuracy auc ctc_decode edit_distance
+    batch_norm layer_norm lrn
+    conv2d conv2d_transpose conv3d pool2d pool3d im2col bilinear_interp
+    sequence_pool sequence_softmax sequence_expand context_projection
+    lstm_unit gru_unit lstm gru
+    cond while recurrent
+    fill_constant uniform_random gaussian_random assign save restore
+    send recv prefetch allreduce broadcast
+"""
 
 
 def test_the_list_is_the_registry(scull):
@@ -14,6 +39,16 @@ def test_the_list_is_the_registry(scull):
     assert ops["lookup_table"]["differentiable"]
     assert ops["lookup_table"]["family"] == "sparse"
     assert scull.json("ops", "auc", "adam") == [ops["auc"], ops["adam"]]
+
+
+def test_the_reference_is_current_and_has_the_whole_catalogue(scull):
+    page = scull.run("ops", "--markdown").stdout
+    stale = page != (ROOT / "docs/operators.md").read_text()
+    assert not stale, "run: build/bin/scull ops --markdown > docs/operators.md"
+    listed = [line.split()[0] for line in scull.run("ops").stdout.splitlines()]
+    assert set(CATALOGUE.split()) <= set(listed)
+    described = re.findall(r"^\| \*\*(\w+)\*\*", page, re.MULTILINE)
+    assert described == [name for name in listed if not name.endswith("_grad")]
 
 
 def test_a_name_is_described(scull):
@@ -51,10 +86,19 @@ def test_the_operands_can_be_given(scull, name, operands, backward):
     assert (timed["backward_seconds"] is not None) == backward
 
 
+def test_every_operator_that_can_run_alone_is_timed(scull):
+    ops = {op["name"]: op for op in scull.json("ops") if not op["name"].endswith("_grad")}
+    timed = {entry["name"]: entry for entry in scull.json("ops", *ONCE)}
+    exchanges = {name for name, op in ops.items() if op["family"] == "distribution"}
+    assert set(ops) - set(timed) == {"cond", "while", "recurrent", "save", "restore", *exchanges}
+    for name, entry in timed.items():
+        assert (entry["backward_seconds"] is not None) == ops[name]["differentiable"], name
+
+
 def test_timings_make_a_table(scull):
-    header, relu, auc = scull.run("ops", "relu", "auc", *ONCE).stdout.splitlines()
+    header, tanh, auc = scull.run("ops", "tanh", "auc", *ONCE).stdout.splitlines()
     assert header.split()[:3] == ["operator", "operands", "device"]
-    assert relu.split()[:3] == ["relu", "X=1024x256", "cpu"] and float(relu.split()[-1]) > 0
+    assert tanh.split()[:3] == ["tanh", "X=1024x256", "cpu"] and float(tanh.split()[-1]) > 0
     assert auc.endswith(" -")
 
 
