@@ -157,6 +157,11 @@ def test_the_builder_s_manual(scull, prefix):
     assert output(prefix / "sum") == "4 6\n"
 
 
+def test_the_manual_of_control_flow(scull, prefix):
+    build(prefix, scull.write("sums.c", examples("control-flow.md", "c")[0]), prefix / "sums")
+    assert output(prefix / "sums") == "1 3 6\n"
+
+
 def test_the_manual_s_script(scull):
     pytest.importorskip("safetensors", reason="it needs `pip install safetensors`")
     scull.write("monday.safetensors", (FIXTURE / "whole.safetensors").read_bytes())

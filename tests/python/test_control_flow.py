@@ -84,9 +84,13 @@ def test_an_lstm_from_recurrent_is_pytorchs(reverse):
     assert list(compare([out, h, c], feed, reference)[0].lengths) == LENGTHS
 
 
-def test_a_step_reads_static_sequences_and_chooses_by_row():
+def test_a_step_attends_to_static_sequences_and_chooses_by_row():
     def step(x, h, titles):
-        mixed = layers.fc([x, h, layers.sequence_pool(titles)], 2, name="mix")
+        queries = layers.sequence_expand(layers.fc(h, 4, name="query"), titles)
+        shares = layers.sequence_softmax(
+            layers.reduce_sum(queries * titles, axes=1, keep_dims=True)
+        )
+        mixed = layers.fc([x, h, layers.sequence_pool(titles * shares)], 2, name="mix")
         rising = layers.slice(x, start=0, end=1) > 0
         return None, layers.cond(rising, lambda new, old: new, lambda new, old: old / 2, mixed, h)
 
@@ -96,7 +100,8 @@ def test_a_step_reads_static_sequences_and_chooses_by_row():
         for rows, title in zip(v["x"].split(LENGTHS), titles, strict=True):
             h = torch.zeros(2).double()
             for row in rows:
-                h = dense(v, "mix", row, h, title.sum(0)) if row[0] > 0 else h / 2
+                shares = (title @ dense(v, "query", h)).softmax(0)
+                h = dense(v, "mix", row, h, shares @ title) if row[0] > 0 else h / 2
             lasts.append(h)
         return [torch.stack(lasts)]
 
@@ -273,6 +278,17 @@ def test_blocks_are_printed_drawn_and_saved(tmp_path):
     heads = [line.partition("(")[0] for line in text.splitlines() if line.endswith("):")]
     assert heads == ["    step", "    then", "        condition", "        body", "    else"]
     assert program.to_dot().count("subgraph cluster_") == 5
+
+
+@pytest.mark.skipif(not os.environ.get("SCULL_CUDA_MODULE"), reason="the build has no CUDA module")
+def test_blocks_run_beside_a_gpu():
+    program = write_model()
+    scull.optimizers.SGD(lr=0.5).minimize(program["loss"])
+    feed = {"words": [[5, 6], [], [7], [6, 6, 5]], "kind": [0, 1, 0, 2], "label": np.eye(4, 1)}
+    cpu, gpu = (scull.Executor(program, device=device) for device in ("cpu", "cuda"))
+    for _ in range(3):
+        np.testing.assert_allclose(gpu.run(feed, "loss"), cpu.run(feed, "loss"), atol=1e-4)
+    np.testing.assert_allclose(gpu.get("mean"), cpu.get("mean"), atol=1e-5)
 
 
 def test_a_job_learns_one_model_embedded_and_on_daemons(tmp_path):

@@ -61,7 +61,7 @@ def test_another_test_runs_every_block_of_an_exception(page):
     assert run and sorted(map(int, run)) == list(range(len(blocks(page))))
 
 
-@pytest.mark.parametrize("page", ["builder.md", "library.md", "serving.md"])
+@pytest.mark.parametrize("page", ["builder.md", "control-flow.md", "library.md", "serving.md"])
 def test_the_library_s_test_builds_every_block_of_c(page):
     test = (ROOT / "tests/cli/test_library.py").read_text()
     built = re.findall(rf'examples\("{page}", "c"\)\[(\d+)\]', test)
