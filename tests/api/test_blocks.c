@@ -61,7 +61,8 @@ static void end_and_run(running_sum *s) {
     scull_executor *executor = NULL;
     OK(scull_executor_create(SCULL_ARGS(SCULL_INT("threads", 1)), &executor));
     OK(scull_executor_run(executor, s->program, &feed, 1, &sums, 1));
-    ck_assert_mem_eq(sums.value.data, ((float[]){1, 2, 5, 9}), 4 * sizeof(float));
+    const float *found = sums.value.data;
+    ck_assert(found[0] == 1 && found[1] == 2 && found[2] == 5 && found[3] == 9);
     scull_executor_free(executor);
 }
 

@@ -268,7 +268,7 @@ START_TEST(look_ups_are_fused_in_a_block) {
         end_block(&l, &s,
                   IDS(OP(&l, fm_interaction, {IDS(OP(&l, lookup_table, {IDS(w), IDS(ids)}))})));
     ck_assert_ok(sc_fuse(&l.program, s.op.outputs[OUT], &fused));
-    const sc_program *block = sc_block_at(&fused, 0).at[0]->nested[1];
+    const sc_program *block = fused.blocks.at[0].at[0]->nested[1];
     ck_assert(sc_block_at(block, 0).count == 1 && count_ops(block, 0, &sc_op_pooled_lookup) == 1);
 }
 END_TEST
