@@ -1,6 +1,7 @@
 // Unit j of sequence i, in one step of a recurrent cell. No two units write to one place.
 #include "kernels/recurrent.h"
 
+// tanh with one division. Its error is small beside 1 but not beside x, which is enough for a gate.
 INLINE real squash(real x) {
     real small = decay(2 * x);
     return copysign((1 - small) / (1 + small), x);
