@@ -52,7 +52,7 @@ def image_batches(layout: Any, rows: int, size: int) -> list[Batch]:
     return [(x.to(memory_format=layout), y) for x, y in zip(images, labels, strict=True)]
 
 
-class Lstm(nn.Module):
+class Lstm(nn.Module):  # type: ignore[misc, unused-ignore]
     """Padded, since oneDNN's LSTM takes no packed batches and is the faster even so."""
 
     def __init__(self) -> None:
