@@ -85,6 +85,8 @@ static sc_status mutate_list(dice *d, sc_arena *arena, spot s) {
     SC_TRY(resize(d, arena, value_size(s.field), s.value, s.count));
     for (size_t i = 0; was_empty && i < *s.count && s.field->type == PROTOBUF_C_TYPE_MESSAGE; i++)
         SC_TRY(sc_proto_new(arena, s.field->descriptor, *(void ***)s.value + i));
+    for (size_t i = 0; was_empty && i < *s.count && s.field->type == PROTOBUF_C_TYPE_STRING; i++)
+        (*(const char ***)s.value)[i] = "";
     return SC_OK;
 }
 
