@@ -122,6 +122,17 @@ static bool borrow_text(dice *d, const spots *found, spot s) {
     return false;
 }
 
+// A program is mostly names, and its sizes and attributes, which are signed, would seldom be hit.
+static spot choose_spot(dice *d, const spots *found) {
+    spot first = found->at[roll(d, found->count)];
+    for (int tries = one_in(d, 2) ? 64 : 0; tries > 0; tries--) {
+        spot s = found->at[roll(d, found->count)];
+        if (s.field->type == PROTOBUF_C_TYPE_SINT64)
+            return s;
+    }
+    return first;
+}
+
 sc_status mutate(dice *d, const ProtobufCMessageDescriptor *descriptor, sc_arena *arena,
                  ProtobufCBinaryData *body) {
     ProtobufCMessage *message = NULL;
@@ -129,7 +140,7 @@ sc_status mutate(dice *d, const ProtobufCMessageDescriptor *descriptor, sc_arena
     SC_TRY(sc_proto_unpack(arena, descriptor, body->data, body->len, &message));
     SC_TRY(list_spots(d, message, &found));
     if (found.count > 0) {
-        spot s = found.at[roll(d, found.count)];
+        spot s = choose_spot(d, &found);
         bool text = !s.count && s.field->type == PROTOBUF_C_TYPE_STRING;
         if (!text || one_in(d, 3) || !borrow_text(d, &found, s))
             SC_TRY(mutate_spot(d, arena, s));
