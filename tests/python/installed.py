@@ -31,9 +31,12 @@ assert "Parquet" in command("convert", "--help")
 command("synth", "--rows", "5000", "--out", "clicks.tsv")
 Path("clicks.yaml").write_text(command("init", "clicks.tsv"))
 job = sys.argv[1] if sys.argv[1:] else "clicks.yaml"
-digest = json.loads(command("train", job, "--out=run", "--json", "--log-level=warning"))["digest"]
-assert scull.train(job, "embedded", quiet=True)["digest"] == digest
-assert scull.train(job, "daemons", pservers=2, trainers=2, quiet=True)["digest"] == digest
+keys = {} if sys.argv[1:] else {"train.lanes": 2}  # one for each trainer
+words = [f"--set={key}={value}" for key, value in keys.items()]
+summary = command("train", job, *words, "--out=run", "--json", "--log-level=warning")
+digest = json.loads(summary)["digest"]
+for out, shape in {"embedded": {}, "daemons": {"pservers": 2, "trainers": 2}}.items():
+    assert scull.train(job, out, overrides=keys, quiet=True, **shape)["digest"] == digest
 
 rows = json.loads(Path("run/run.json").read_text())["train"][0]["path"]
 expected = np.array(command("predict", "run", rows).split()[1:], float)
