@@ -40,14 +40,6 @@ typedef struct {
     const sc_segments *segments; // of the index, for gradients on a GPU
 } sc_indexed;
 
-enum { SC_MAX_AXES = 6 };
-
-// A result's sizes, and how far a step along each of its axes goes in the source.
-typedef struct {
-    int rank;
-    size_t dims[SC_MAX_AXES], strides[SC_MAX_AXES];
-} sc_permutation;
-
 typedef enum {
     SC_INIT_CONSTANT,
     SC_INIT_UNIFORM,  // between -value and value
@@ -147,7 +139,6 @@ typedef struct {
 
     void (*to_float64)(size_t n, const void *x, double *y);
     void (*from_float64)(size_t n, const double *x, void *y);
-    void (*permute)(const sc_permutation *order, size_t n, const void *x, void *y);
 
     // Along an axis: y[outer, inner] from x[outer, length, inner], and back.
     void (*sum_axis)(sc_axis axis, const void *x, void *y);

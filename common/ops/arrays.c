@@ -133,6 +133,13 @@ void sc_copy_view(const sc_call *call, sc_view from, sc_view to) {
                                       start_of(&to));
 }
 
+void sc_rearrange(const sc_call *call, sc_view view, const void *from, void *to) {
+    sc_tensor source = sc_dense(sc_call_dtype(call), view.shape, (void *)from);
+    sc_tensor target = sc_dense(source.dtype, view.shape, to);
+    view.of = &source;
+    sc_copy_view(call, view, sc_view_of(&target));
+}
+
 void sc_add_view(const sc_call *call, sc_view from, sc_view to) {
     sc_walk walk;
     if (walk_between(&from, &to, &walk))

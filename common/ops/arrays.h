@@ -104,6 +104,9 @@ sc_view sc_view_part(sc_view view, int axis, int64_t start, int64_t count, int64
 void sc_copy_view(const sc_call *call, sc_view from, sc_view to);
 void sc_add_view(const sc_call *call, sc_view from, sc_view to);
 
+// Fills `to`, in the view's shape, with what the view sees of `from`. The view needs no tensor.
+void sc_rearrange(const sc_call *call, sc_view view, const void *from, void *to);
+
 // The tensors have as many elements.
 void sc_copy_elements(const sc_call *call, const sc_tensor *from, const sc_tensor *to);
 

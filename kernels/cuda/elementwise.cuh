@@ -73,13 +73,6 @@ static void from_float64(size_t n, const double *values, void *result) {
     FOR_EACH(i, n, y[i] = static_cast<float>(x[i]));
 }
 
-static void permute(const sc_permutation *permutation, size_t n, const void *values, void *result) {
-    sc_permutation order = *permutation;
-    const float *x = readable(values);
-    float *y = writable(result);
-    FOR_EACH(i, n, y[i] = x[source_of(&order, i)]);
-}
-
 static void copy_rows(size_t rows, size_t width, const void *from, size_t from_stride, void *to,
                       size_t to_stride) {
     const float *x = readable(from);

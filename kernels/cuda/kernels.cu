@@ -57,7 +57,6 @@ const sc_math sc_cuda_math = {
     .dropout = dropout,
     .to_float64 = to_float64,
     .from_float64 = from_float64,
-    .permute = permute,
     .sum_axis = sum_axis,
     .spread_axis = spread_axis,
     .add_to_rows = add_to_rows,

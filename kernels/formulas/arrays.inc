@@ -1,17 +1,5 @@
 // Small walks over an array.
 
-// The loop has a fixed length, so that a GPU can keep `order` in registers.
-INLINE size_t source_of(const sc_permutation *order, size_t position) {
-    size_t source = 0;
-    for (int axis = SC_MAX_AXES - 1; axis >= 0; axis--) {
-        if (axis >= order->rank)
-            continue;
-        source += position % order->dims[axis] * order->strides[axis];
-        position /= order->dims[axis];
-    }
-    return source;
-}
-
 // The row, the first of any that tie, in which a column is largest.
 INLINE size_t largest_row(size_t rows, size_t width, const real *column) {
     size_t best = 0;

@@ -72,6 +72,22 @@ def test_neither_threads_nor_the_layout_change_a_bit():
     assert learnt[0] == learnt[1] == learnt[2]
 
 
+def test_float16_is_cast_for_the_kernels_and_so_are_its_gradients():
+    rng = np.random.default_rng(3)
+    feed = {"x": rng.integers(-3, 4, (2, 3, 4, 4)), "w": rng.integers(-3, 4, (5, 3, 2, 2))}
+    results = {}
+    for dtype in ("float16", "float64"):
+        with scull.Program() as main:
+            x, w = (layers.data(name, value.shape, dtype) for name, value in feed.items())
+            out = layers.pool2d(layers.relu(layers.conv2d(x, w)), kernel_size=2, stride=1)
+        scull.append_backward(out, feeds=[x, w])
+        values = {name: value.astype(dtype) for name, value in feed.items()}
+        results[dtype] = scull.Executor(main, threads=1).run(values, [out, x.grad, w.grad])
+    for half, exact in zip(*results.values(), strict=True):
+        assert half.dtype == "float16" and exact.any()
+        np.testing.assert_array_equal(half, exact)  # they are small integers
+
+
 @pytest.mark.parametrize(
     ("layer", "message"),
     [

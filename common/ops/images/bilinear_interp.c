@@ -15,7 +15,8 @@ static sc_status describe(const sc_call *call, sc_windows *windows) {
 static sc_status infer(const sc_call *call) {
     sc_windows windows;
     SC_TRY(describe(call, &windows));
-    return sc_type_images(call, &windows, (int64_t)windows.channels);
+    sc_type_images(call, &windows, (int64_t)windows.channels);
+    return SC_OK;
 }
 
 static sc_status infer_grad(const sc_call *call) {

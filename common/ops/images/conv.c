@@ -98,7 +98,8 @@ static sc_status infer(const sc_call *call) {
     SC_TRY(describe(call, &conv));
     if (sc_in(call, BIAS))
         SC_TRY(sc_expect_shape(call, BIAS, sc_in(call, BIAS), SC_SHAPE((int64_t)conv.filters)));
-    return sc_type_images(call, &conv.windows, (int64_t)conv.filters);
+    sc_type_images(call, &conv.windows, (int64_t)conv.filters);
+    return SC_OK;
 }
 
 static sc_status infer_grad(const sc_call *call) {

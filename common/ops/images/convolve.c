@@ -3,6 +3,8 @@
 // Tiles, and the order of every sum, depend on shapes alone.
 #include "common/ops/images/convolve.h"
 
+#include "common/ops/arrays.h"
+
 enum {
     TILE_ELEMENTS = 40 << 10, // of patches
     LEAST_ROWS = 96,          // fewer would not repay gemm for packing the weights
@@ -58,13 +60,21 @@ static sc_status plan_tiles(const sc_call *call, const sc_conv *conv, const void
     return take(call, weight_count(t), t->element_size, &t->weights);
 }
 
-// From [groups, filters, channels, taps] to [groups, taps, channels, filters].
-static void arrange(const tiling *t, const void *weights) {
-    size_t taps = t->depth / t->channels;
-    sc_permutation order = {4,
-                            {t->conv.groups, taps, t->channels, t->filters},
-                            {t->filters * t->depth, 1, taps, t->depth}};
-    t->math->permute(&order, weight_count(t), weights, t->weights);
+typedef struct {
+    int64_t groups, filters, channels, taps; // the order in which a program has the weights
+} sizes;
+
+static sizes sizes_of(const sc_conv *conv) {
+    return (sizes){(int64_t)conv->groups, (int64_t)(conv->filters / conv->groups),
+                   (int64_t)(conv->windows.channels / conv->groups),
+                   (int64_t)SC_VOLUME(&conv->windows, taps)};
+}
+
+static void arrange(const sc_call *call, const tiling *t, const void *weights) {
+    sizes s = sizes_of(&t->conv);
+    sc_view order = {.shape = SC_SHAPE(s.groups, s.taps, s.channels, s.filters),
+                     .strides = {s.filters * s.channels * s.taps, 1, s.taps, s.channels * s.taps}};
+    sc_rearrange(call, order, weights, t->weights);
 }
 
 static char *room_of(const tiling *t, const sc_worker *worker) {
@@ -104,7 +114,7 @@ sc_status sc_convolve(const sc_call *call, const sc_conv *conv, const void *x, c
     }
     tiling t;
     SC_TRY(plan_tiles(call, conv, x, y, false, &t));
-    arrange(&t, weights);
+    arrange(call, &t, weights);
     return sc_parallel_for(call->context->worker, parts_of(t.pixels, t.rows), convolve_tile, &t);
 }
 
@@ -118,10 +128,10 @@ static sc_status convolve_backwards(const sc_call *call, const sc_conv *conv, co
         *a = (sc_sweep){a->out, a->in, a->taps, 1, -a->padding, -a->dilation};
     tiling t;
     SC_TRY(plan_tiles(call, &back, dy, dx, false, &t));
-    size_t taps = t.depth / t.channels;
-    sc_permutation order = {
-        3, {conv->groups, taps, t.channels * t.filters}, {t.filters * t.depth, 1, taps}};
-    t.math->permute(&order, weight_count(&t), weights, t.weights);
+    sizes s = sizes_of(conv);
+    sc_view order = {.shape = SC_SHAPE(s.groups, s.taps, s.filters * s.channels),
+                     .strides = {s.filters * s.channels * s.taps, 1, s.taps}};
+    sc_rearrange(call, order, weights, t.weights);
     return sc_parallel_for(call->context->worker, parts_of(t.pixels, t.rows), convolve_tile, &t);
 }
 
@@ -162,7 +172,7 @@ sc_status sc_convolve_back(const sc_call *call, const sc_conv *conv, const void 
         return convolve_backwards(call, conv, dy, weights, dx);
     tiling t;
     SC_TRY(plan_tiles(call, conv, dx, dy, false, &t));
-    arrange(&t, weights);
+    arrange(call, &t, weights);
     return sc_parallel_for(call->context->worker,
                            parts_of(conv->windows.images, images_per_task(&t)), spread_images, &t);
 }
@@ -204,10 +214,10 @@ sc_status sc_convolve_weights_grad(const sc_call *call, const sc_conv *conv, con
     SC_TRY(take(call, t.strands, count * t.element_size, &t.sums));
     SC_TRY(sc_parallel_for(call->context->worker, t.strands, sum_strand, &t));
     t.math->sum_axis((sc_axis){1, t.strands, count}, t.sums, t.weights);
-    size_t taps = t.depth / t.channels;
-    sc_permutation order = {4,
-                            {conv->groups, t.filters, t.channels, taps},
-                            {t.depth * t.filters, 1, t.filters, t.channels * t.filters}};
-    t.math->permute(&order, count, t.weights, dweights);
+    sizes s = sizes_of(conv);
+    int64_t tap = s.channels * s.filters;
+    sc_view order = {.shape = SC_SHAPE(s.groups, s.filters, s.channels, s.taps),
+                     .strides = {s.taps * tap, 1, s.filters, tap}};
+    sc_rearrange(call, order, t.weights, dweights);
     return SC_OK;
 }

@@ -24,7 +24,8 @@ static sc_status infer(const sc_call *call) {
     int64_t images = out->shape.dims[0];
     out->shape = SC_SHAPE(images, (int64_t)w.channels, (int64_t)SC_VOLUME(&w, taps), w.axes[1].out,
                           w.axes[2].out);
-    SC_TRY(sc_check_size(call));
+    if (!sc_shape_valid(&out->shape)) // before its sizes are multiplied
+        return sc_fail(SC_INVALID, "Out is too large");
     int64_t patch = sc_shape_span(&out->shape, 1, 3);
     int64_t windows = sc_shape_span(&out->shape, 3, 5);
     out->shape = sc_call_layout(call) == SC_NHWC ? SC_SHAPE(images, windows, patch)

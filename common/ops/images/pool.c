@@ -30,7 +30,8 @@ static sc_status describe(const sc_call *call, sc_pooling *pooling) {
 static sc_status infer(const sc_call *call) {
     sc_pooling pooling;
     SC_TRY(describe(call, &pooling));
-    return sc_type_images(call, &pooling.windows, (int64_t)pooling.windows.channels);
+    sc_type_images(call, &pooling.windows, (int64_t)pooling.windows.channels);
+    return SC_OK;
 }
 
 static sc_status infer_grad(const sc_call *call) {

@@ -11,13 +11,6 @@ static int first_space_axis(const sc_call *call) {
     return sc_call_layout(call) == SC_NHWC ? 1 : 2;
 }
 
-sc_axis sc_along_channels(const sc_call *call, const sc_tensor *images) {
-    const sc_shape *shape = &images->shape;
-    int axis = sc_channel_axis(call);
-    return (sc_axis){(size_t)sc_shape_span(shape, 0, axis), (size_t)shape->dims[axis],
-                     (size_t)sc_shape_span(shape, axis + 1, shape->rank)};
-}
-
 sc_status sc_start_windows(const sc_call *call, int rank, sc_windows *windows) {
     SC_TRY(sc_expect_rank(call, 0, rank + 2, rank + 2));
     const sc_shape *shape = &sc_in(call, 0)->shape;
@@ -73,22 +66,13 @@ sc_status sc_count_windows(const sc_call *call, bool overhang, sc_windows *windo
     return SC_OK;
 }
 
-sc_status sc_check_size(const sc_call *call) {
-    const sc_shape *shape = &sc_out(call, 0)->shape;
-    if (sc_shape_valid(shape))
-        return SC_OK;
-    return sc_fail(SC_INVALID, "Out would have shape %s, which is too large",
-                   sc_shape_text(shape).text);
-}
-
-sc_status sc_type_images(const sc_call *call, const sc_windows *windows, int64_t channels) {
+void sc_type_images(const sc_call *call, const sc_windows *windows, int64_t channels) {
     sc_tensor *out = sc_out(call, 0);
     sc_type_like(out, sc_in(call, 0));
     out->shape.dims[sc_channel_axis(call)] = channels;
     for (int i = 0; i < windows->rank; i++)
         out->shape.dims[first_space_axis(call) + i] =
             windows->axes[SC_SPACE_AXES - windows->rank + i].out;
-    return sc_check_size(call);
 }
 
 typedef struct {

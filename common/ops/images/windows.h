@@ -1,7 +1,7 @@
 // What the operators on images share: their shapes in either layout, and their windows.
 #pragma once
 
-#include "common/ops/op.h"
+#include "common/ops/arrays.h"
 #include "kernels/images.h"
 
 // The CPU's products and vectors run along the channels, and cuDNN has the most for NCHW.
@@ -25,7 +25,9 @@ static inline int sc_channel_axis(const sc_call *call) {
 }
 
 // Images in the operator's layout, seen along their channels.
-sc_axis sc_along_channels(const sc_call *call, const sc_tensor *images);
+static inline sc_axis sc_along_channels(const sc_call *call, const sc_tensor *images) {
+    return sc_along(&images->shape, sc_channel_axis(call));
+}
 
 // Checks that the first input is images with `rank` axes of space, and starts windows of one tap on
 // them. While the program is built, `images` and each `in` may be SC_ANY.
@@ -42,11 +44,7 @@ SC_MUST_USE sc_status sc_read_axes(const sc_call *call, int attr, int64_t least,
 SC_MUST_USE sc_status sc_count_windows(const sc_call *call, bool overhang, sc_windows *windows);
 
 // Makes the first output like the first input, but with these channels and each sweep's `out`.
-SC_MUST_USE sc_status sc_type_images(const sc_call *call, const sc_windows *windows,
-                                     int64_t channels);
-
-// Refuses a first output that could not be stored. A batch's size is not known any earlier.
-SC_MUST_USE sc_status sc_check_size(const sc_call *call);
+void sc_type_images(const sc_call *call, const sc_windows *windows, int64_t channels);
 
 // Calls `task` for runs of images that together make up the first input's, on the pool's threads.
 // A GPU takes them all at once.

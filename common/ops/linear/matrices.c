@@ -1,4 +1,5 @@
 // The inverse and the diagonal of each matrix in a tensor's last two axes.
+#include "common/ops/arrays.h"
 #include "common/ops/linear/product.h"
 #include "common/ops/linear/rows.h"
 
@@ -92,12 +93,13 @@ static sc_status run_set_diag_grad(const sc_call *call) {
     const sc_tensor *dout = sc_in(call, OUT_GRAD);
     const sc_tensor *ddiagonal = sc_out(call, DIAGONAL);
     sc_axis all = matrices_of(dout);
-    sc_permutation diagonals = {
-        2, {all.outer, SC_MIN(all.length, all.inner)}, {all.length * all.inner, all.inner + 1}};
+    int64_t side = (int64_t)all.inner;
+    sc_view diagonals = {.shape = SC_SHAPE((int64_t)all.outer, SC_MIN((int64_t)all.length, side)),
+                         .strides = {(int64_t)all.length * side, side + 1}};
     if (sc_out(call, X))
         call->math->linear->set_diagonals(all, dout->data, NULL, sc_out(call, X)->data);
     if (ddiagonal)
-        call->math->permute(&diagonals, sc_elements(ddiagonal), dout->data, ddiagonal->data);
+        sc_rearrange(call, diagonals, dout->data, ddiagonal->data);
     return SC_OK;
 }
 

@@ -63,9 +63,10 @@ static sc_status take_rows(const sc_call *call, size_t rows, void *pointer_addre
 // From [outer, middle, channels, inner] to [middle, outer, channels, inner].
 static void swap_axes(const sc_call *call, size_t outer, size_t middle, size_t inner,
                       const void *from, void *to) {
-    size_t width = width_of(call) * inner;
-    sc_permutation order = {3, {middle, outer, width}, {width, middle * width, 1}};
-    call->math->permute(&order, outer * middle * width, from, to);
+    int64_t width = (int64_t)(width_of(call) * inner);
+    sc_view order = {.shape = SC_SHAPE((int64_t)middle, (int64_t)outer, width),
+                     .strides = {width, (int64_t)middle * width, 1}};
+    sc_rearrange(call, order, from, to);
 }
 
 // Where the lanes' rows of a tensor are to be written side by side: for one lane, in place.

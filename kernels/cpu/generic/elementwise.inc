@@ -34,10 +34,6 @@ static void from_float64(size_t n, const double *x, void *y) {
     MAP(n, y, (real)x[i]);
 }
 
-static void permute(const sc_permutation *order, size_t n, const void *x, void *y) {
-    MAP(n, y, ((const real *)x)[source_of(order, i)]);
-}
-
 // NaN passes, so that a run that diverges is seen to.
 static void relu(size_t n, const void *x, void *y) {
     MAP(n, y, IN(x) < 0 ? 0 : IN(x));

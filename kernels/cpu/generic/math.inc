@@ -57,9 +57,9 @@ typedef real wide
 #include "kernels/cpu/generic/reduce.inc"
 
 #include "kernels/cpu/generic/images.inc"
-#include "kernels/cpu/generic/shared.inc"
 #include "kernels/cpu/generic/recurrent.inc"
 #include "kernels/cpu/generic/sequences.inc"
+#include "kernels/cpu/generic/shared.inc"
 
 const sc_math MATH = {
     .gemm = GEMM,
@@ -69,7 +69,6 @@ const sc_math MATH = {
     .multiply = multiply,
     .to_float64 = to_float64,
     .from_float64 = from_float64,
-    .permute = permute,
     .relu = relu,
     .relu_grad = relu_grad,
     .sigmoid = sigmoid,

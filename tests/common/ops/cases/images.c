@@ -77,7 +77,7 @@ static const refusal refusals[] = {
     {"stride has 0", {&sc_op_conv2d, {{"2344"}, {"5333"}}, .settings = {LIST("stride", 1, 0)}}},
     {"padding has 3 values; expected 1 or 2",
      {&sc_op_conv2d, {{"2344"}, {"5333"}}, .settings = {LIST("padding", 1, 1, 1)}}},
-    {"which is too large",
+    {"conv3d: Out is too large",
      {&sc_op_conv3d, {{"23444"}, {"53333"}}, .settings = {LIST("padding", 1 << 20)}}},
     {"Weight has shape [5, 3, 2, 2]; expected [3, 3, 2, 2]",
      {&sc_op_conv2d_transpose, {{"2344"}, {"5322"}}}},
