@@ -11,7 +11,8 @@ bool sc_is_not_float64(const sc_call *call) {
 
 sc_status sc_expect_dtypes(const sc_call *call, int slot, unsigned allowed) {
     sc_dtype found = sc_in(call, slot)->dtype;
-    if (allowed >> found & 1)
+    bool half = found == SC_F16 || found == SC_BF16; // which the plan casts
+    if (allowed >> (half ? SC_F32 : found) & 1)
         return SC_OK;
     sc_phrase names = {""};
     for (unsigned d = 0, used = 0; d < SC_DTYPES; d++) {

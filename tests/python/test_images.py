@@ -79,7 +79,9 @@ def test_float16_is_cast_for_the_kernels_and_so_are_its_gradients():
     for dtype in ("float16", "float64"):
         with scull.Program() as main:
             x, w = (layers.data(name, value.shape, dtype) for name, value in feed.items())
-            out = layers.pool2d(layers.relu(layers.conv2d(x, w)), kernel_size=2, stride=1)
+            y = layers.conv2d(x, w)
+            y = layers.where(y < 5, layers.relu(y), y * 2 - 1)
+            out = layers.reduce_sum(layers.pool2d(y, kernel_size=2, stride=1), axes=[1])
         scull.append_backward(out, feeds=[x, w])
         values = {name: value.astype(dtype) for name, value in feed.items()}
         results[dtype] = scull.Executor(main, threads=1).run(values, [out, x.grad, w.grad])

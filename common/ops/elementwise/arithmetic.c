@@ -97,6 +97,12 @@ static void make_grad(sc_grad *grad) {
     sc_unstretch_grads(grad);
 }
 
+// clang-format off
+#define KERNELS(run) \
+    {{SC_CPU, SC_F32, run}, {SC_CPU, SC_F64, run}, {SC_CPU, SC_I32, run}, {SC_CPU, SC_I64, run}, \
+     {SC_CUDA, SC_F32, run}, {SC_CUDA, SC_I32, run}, {SC_CUDA, SC_I64, run}}
+// clang-format on
+
 #define BINARY(op, formula, text, kernel, ...)                  \
     const sc_op_def sc_op_##op = {                              \
         .name = #op,                                            \
@@ -104,7 +110,7 @@ static void make_grad(sc_grad *grad) {
         .inputs = {{"X"}, {"Y"}},                               \
         .outputs = {{"Out"}},                                   \
         .infer = infer,                                         \
-        .kernels = SC_ARRAY_KERNELS(kernel),                    \
+        .kernels = KERNELS(kernel),                             \
         .variant = SC_MAP_##formula,                            \
         __VA_ARGS__,                                            \
     }
@@ -168,5 +174,5 @@ const sc_op_def sc_op_scale = {
               SC_ATTR_NUMBER("bias", 0, -INFINITY, INFINITY)},
     .infer = infer_scale,
     .make_grad = make_scale_grad,
-    .kernels = SC_ARRAY_KERNELS(run_scale),
+    .kernels = KERNELS(run_scale),
 };
