@@ -15,7 +15,7 @@ void sc_job_program_free(sc_job_program *program) {
 }
 
 sc_var_id sc_table_looked_up(const sc_job_program *program, size_t place, sc_var_id *keys) {
-    const sc_op *op = sc_block_at(&program->forward, 0).at[place];
+    const sc_op *op = program->forward.blocks.at[0].at[place];
     if (!program->needed[place] || op->def != &sc_op_lookup_table)
         return 0;
     sc_var_id table = sc_arg(op->inputs[LOOKUP_W]);

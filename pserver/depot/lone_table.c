@@ -91,7 +91,7 @@ static sc_status push(sc_lone_table *table, const Scull__TableRequest *request, 
     if (request->sequence <= receipt->sequence)
         return SC_OK;
     // The program is this table's alone, and its executors read attributes anew at each run.
-    sc_block update = sc_block_at(&table->program, 0);
+    sc_block update = table->program.blocks.at[0];
     sc_op *optimizer = (sc_op *)update.at[update.count - 1];
     optimizer->attrs[sc_attr_find(optimizer->def->attrs, "lr")].number = request->lr;
 

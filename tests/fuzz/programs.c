@@ -112,7 +112,7 @@ static sc_status execute(const stage *s, const sc_editor *editor, dice d) {
 
 static sc_status train(const stage *s, const sc_bytes *file) {
     SC_DEFER(sc_job_program_free) sc_job_program program = {0};
-    SC_TRY(SC_RESERVE(program.bytes, file->count));
+    SC_TRY(SC_NEW(program.bytes.at, file->count));
     memcpy(program.bytes.at, file->at, program.bytes.count = file->count);
     SC_TRY(sc_job_program_open(&program)); // most end here, and need no file
     sc_path path;

@@ -1,5 +1,6 @@
 """Jobs whose model is a program. tests/cli/test_programs.py has the command's side."""
 
+import os
 import runpy
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from conftest import ROOT
 from xxhash import xxh3_64_intdigest as xxh3
 
 import scull
-from scull import layers
+from scull import layers, nets
 
 ROWS, BATCH = 48, 16
 draw = np.random.default_rng(0)
@@ -156,6 +157,40 @@ def test_metrics_judge_the_scores_whatever_the_loss():
     found = train(main, label=label, data={"valid": "rows.csv"})["valid"]
     scores = scull.load("run").predict("rows.csv")
     assert found["logloss"] == pytest.approx(-np.log(abs(1 - COLUMNS["y"] - scores[:, 0])).mean())
+
+
+def deep_program():
+    with scull.Program() as main:
+        seen = layers.embedding(layers.data("seen", [None], "uint64", levels=1), 3, init=0.5)
+        image = nets.conv2d(layers.data("image", [None, 1, 2, 2]), 2, 2)
+        x = layers.data("x1", [None, 1])
+        hour = layers.data("hour", [None], "int64")
+
+        def matrix(hours):
+            return layers.embedding(hours, 2, rows=9, sparse=True, name="hours")
+
+        branched = layers.cond(x > 0, matrix, lambda hours: matrix(hours) * 2, hour)
+        remembered = layers.sequence_pool(nets.lstm(seen, 2)[0], mode="last")
+        finish(layers.fc([remembered, nets.batch_norm(image), branched], 1))
+    return main
+
+
+LANES = {"batch": BATCH, "lanes": 4}
+
+
+def test_sequences_images_and_blocks_give_one_digest():
+    alone = train(deep_program(), train=LANES)
+    assert (
+        scull.train("run/job.yaml", "cluster", pservers=2, trainers=3)["digest"] == alone["digest"]
+    )
+
+
+@pytest.mark.skipif(not os.environ.get("SCULL_CUDA_MODULE"), reason="the build has no CUDA")
+def test_a_gpu_learns_them_alike():
+    train(deep_program(), train=LANES)
+    scull.train("run/job.yaml", "gpu", device="cuda")
+    scores = [scull.load(run).predict("rows.csv") for run in ("run", "gpu")]
+    np.testing.assert_allclose(*scores, atol=1e-4)
 
 
 def plain(feed=("x1", [None, 1]), **options):
