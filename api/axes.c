@@ -5,7 +5,7 @@
 
 #include "common/base/random.h"
 #include "common/job/tables.h"
-#include "common/ops/registry.h"
+#include "common/ops/arrays.h"
 #include "trainer/models.h"
 
 typedef struct {
@@ -150,6 +150,11 @@ static int64_t attribute(const sc_op *op, const char *name) {
     return op->attrs[sc_attr_find(op->def->attrs, name)].integer;
 }
 
+// Whether it works along the axis after the rows.
+static bool is_by_field(const tracer *t, const sc_op *op, sc_var_id x) {
+    return sc_axis_among(type_of(t, x)->shape.rank, attribute(op, "axis")) == 1;
+}
+
 // However its items were weighed, a pooled list stands for its field.
 static void trace_pool(const tracer *t, const sc_op *op, sc_marked_axis *out) {
     size_t table = table_fed_by(t, SC_FEED_LENGTHS, sc_arg(op->inputs[1]));
@@ -178,6 +183,15 @@ static sc_status trace_concat(const tracer *t, sc_args parts, sc_var_id out) {
 
 static size_t field_count(const tracer *t, sc_var_id id) {
     return (size_t)SC_MAX(type_of(t, id)->shape.dims[1], 1);
+}
+
+static void trace_slice(const tracer *t, const sc_op *op, sc_var_id x, sc_var_id out) {
+    sc_marked_axis in = t->flows[x]->axis;
+    int64_t fields = type_of(t, x)->shape.dims[1];
+    int64_t start = attribute(op, "start");
+    if (in.marks && fields > 0 && start < fields && attribute(op, "step") == 1)
+        t->flows[out]->axis.marks =
+            in.marks + (size_t)(start < 0 ? start + fields : start) * (in.size / (size_t)fields);
 }
 
 static sc_status trace_dots(const tracer *t, sc_var_id x, sc_var_id out) {
@@ -241,13 +255,12 @@ static sc_status trace(tracer *t, const sc_op *op) {
         return trace_lookup(t, op, out);
     if (def == &sc_op_mul)
         return trace_product(t, op, x, out);
-    if (def == &sc_op_concat && attribute(op, "axis") == 1)
+    if (def == &sc_op_concat && is_by_field(t, op, x))
         return trace_concat(t, op->inputs[0], out);
     if (def == &sc_op_dot_interaction && in.marks)
         return trace_dots(t, x, out);
-    if (def == &sc_op_slice && in.marks && attribute(op, "axis") == 1)
-        t->flows[out]->axis.marks =
-            in.marks + (size_t)attribute(op, "start") * (in.size / field_count(t, x));
+    if (def == &sc_op_slice && is_by_field(t, op, x))
+        trace_slice(t, op, x, out);
     if (def == &sc_op_list_pool)
         trace_pool(t, op, &t->flows[out]->axis);
     if (def == &sc_op_reshape || def == &sc_op_add || def == &sc_op_multiply)

@@ -122,11 +122,6 @@ typedef struct {
     void (*fill)(size_t n, double value, void *y);
     void (*scale)(size_t n, double factor, const void *x, void *y);
     void (*add)(size_t n, const void *a, const void *b, void *y);
-    void (*multiply)(size_t n, const void *a, const void *b, void *y);
-    void (*relu)(size_t n, const void *x, void *y);
-    void (*relu_grad)(size_t n, const void *y, const void *dy, void *dx);
-    void (*sigmoid)(size_t n, const void *x, void *y);
-    void (*sigmoid_grad)(size_t n, const void *y, const void *dy, void *dx);
     void (*logistic_loss)(size_t n, const void *logit, const void *label, void *loss);
     void (*logistic_loss_grad)(size_t n, const void *logit, const void *label, const void *dloss,
                                void *dlogit);

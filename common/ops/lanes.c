@@ -1,9 +1,10 @@
 #include "common/ops/lanes.h"
 
+#include "common/base/random.h"
+
 static size_t examples_of(const sc_tensor *x) {
     return x->lod.levels > 0 ? (size_t)x->lod.counts[0] : sc_height(x);
 }
-#include "common/base/random.h"
 
 size_t sc_lanes_of(const sc_call *call, const sc_tensor *x) {
     if (!call->context || call->context->lanes.count == 0)

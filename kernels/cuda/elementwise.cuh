@@ -1,12 +1,6 @@
 // Kernels that work element by element, and the optimizers.
 
 // Each defines a kernel whose result for the elements a, b and c is an expression.
-#define UNARY(name, expression)                                   \
-    static void name(size_t n, const void *first, void *result) { \
-        const float *as = readable(first);                        \
-        float *y = writable(result);                              \
-        FOR_EACH(i, n, float a = as[i]; y[i] = (expression));     \
-    }
 #define BINARY(name, expression)                                                      \
     static void name(size_t n, const void *first, const void *second, void *result) { \
         const float *as = readable(first);                                            \
@@ -24,12 +18,7 @@
         FOR_EACH(i, n, float a = as[i]; float b = bs[i]; float c = cs[i]; y[i] = (expression)); \
     }
 
-UNARY(relu, a < 0 ? 0 : a)
-UNARY(sigmoid, logistic(a))
 BINARY(add, a + b)
-BINARY(multiply, (a) * (b))
-BINARY(relu_grad, if_positive(a, b))
-BINARY(sigmoid_grad, (b * a) * (1 - a))
 BINARY(logistic_loss, cross_entropy(a, b))
 BINARY(square_error, (a - b) * (a - b))
 TERNARY(logistic_loss_grad, (logistic(a) - b) * c)

@@ -19,7 +19,6 @@ using real = float;
 #include "kernels/cuda/images.cuh"
 #include "kernels/cuda/lists.cuh"
 #include "kernels/cuda/normalize.cuh"
-#include "kernels/cuda/pointwise.cuh"
 #include "kernels/cuda/recurrent.cuh"
 #include "kernels/cuda/sequences.cuh"
 #include "kernels/cuda/table.cuh"
@@ -45,11 +44,6 @@ const sc_math sc_cuda_math = {
     .fill = fill,
     .scale = scale,
     .add = add,
-    .multiply = multiply,
-    .relu = relu,
-    .relu_grad = relu_grad,
-    .sigmoid = sigmoid,
-    .sigmoid_grad = sigmoid_grad,
     .logistic_loss = logistic_loss,
     .logistic_loss_grad = logistic_loss_grad,
     .square_error = square_error,

@@ -24,16 +24,6 @@ INLINE size_t start_of_line(size_t length, size_t inner, size_t line) {
     return line / inner * length * inner + line % inner;
 }
 
-INLINE void sum_up_line(sc_axis axis, bool reverse, size_t line, const real *x, real *y) {
-    size_t start = start_of_line(axis.length, axis.inner, line);
-    double total = 0;
-    for (size_t k = 0; k < axis.length; k++) {
-        size_t at = start + (reverse ? axis.length - 1 - k : k) * axis.inner;
-        total += x[at];
-        y[at] = (real)total;
-    }
-}
-
 // ---- Ranking. The best so far are kept in a heap, with the worst of them on top.
 
 typedef struct {
@@ -83,12 +73,4 @@ INLINE void rank_line(const sc_ranking *ranking, size_t number, const real *x) {
         sift_down(&line, k, 0, line.places[k * axis.inner]);
         line.places[k * axis.inner] = worst;
     }
-}
-
-INLINE void move_one_ranked(const sc_ranking *ranking, bool back, size_t i, const real *from,
-                            real *to) {
-    sc_axis axis = ranking->axis;
-    size_t slab = i / (ranking->count * axis.inner);
-    size_t at = (slab * axis.length + (size_t)ranking->places[i]) * axis.inner + i % axis.inner;
-    to[back ? at : i] = from[back ? i : at];
 }

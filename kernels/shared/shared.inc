@@ -31,6 +31,8 @@
 #define ADDED(a, b) ((a) + (b))
 #define SUM_OF(result, j, n, term) FOLD(result, 0, ADDED, j, n, term)
 
+#include "kernels/shared/axes.inc"
 #include "kernels/shared/indexing.inc"
 #include "kernels/shared/linear.inc"
 #include "kernels/shared/losses.inc"
+#include "kernels/shared/pointwise.inc"

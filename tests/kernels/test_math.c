@@ -43,20 +43,8 @@ START_TEST(squares_are_summed_in_double_and_alike_at_every_level) {
 }
 END_TEST
 
-START_TEST(relu_lets_nan_through) {
-    FIXTURE(f, 4);
-    FOR_EACH_LEVEL (level) {
-        sc_tensor x = draw_tensor(&f, _i, SC_SHAPE(35), NAN, NAN);
-        math_of(level, _i)->relu(35, x.data, x.data);
-        for (size_t i = 0; i < 35; i++)
-            ck_assert(isnan(element(&x, i)));
-    }
-}
-END_TEST
-
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_value_that_is_not_finite_is_found_anywhere, SC_F32, SC_F64 + 1);
     tcase_add_loop_test(tests, squares_are_summed_in_double_and_alike_at_every_level, SC_F32,
                         SC_F64 + 1);
-    tcase_add_loop_test(tests, relu_lets_nan_through, SC_F32, SC_F64 + 1);
 }

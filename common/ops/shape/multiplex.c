@@ -1,7 +1,6 @@
 // Takes each row from one of several tensors.
-#include <inttypes.h>
-
 #include "common/ops/arrays.h"
+#include "common/ops/sparse/index.h"
 
 enum { X, INDEX, OUT_GRAD };
 
@@ -11,29 +10,10 @@ static sc_status infer(const sc_call *call) {
     SC_TRY(sc_expect_rank(call, X, 1, SC_MAX_RANK));
     for (size_t i = 1; i < call->inputs[X].count; i++)
         SC_TRY(sc_expect_shape(call, X, call->inputs[X].at[i], x->shape));
-    SC_TRY(sc_expect_dtypes(call, INDEX, SC_INTEGER_DTYPES));
+    SC_TRY(sc_expect_index(call, INDEX));
     sc_shape column = {index->shape.rank == 1 ? 1 : 2, {x->shape.dims[0], 1}};
     SC_TRY(sc_expect_shape(call, INDEX, index, column));
     sc_type_like(sc_out(call, 0), x);
-    return SC_OK;
-}
-
-static sc_status checked_index(const sc_call *call, const uint32_t **checked) {
-    const sc_tensor *index = sc_in(call, INDEX);
-    size_t rows = sc_elements(index);
-    int64_t largest = 0; // without a sign, so that a negative one is the largest
-    *checked = index->data;
-    if (rows > 0 && index->dtype == SC_I32) {
-        largest = (int32_t)sc_any_math(call)->largest_index(rows, *checked);
-    } else if (rows > 0) {
-        uint32_t *narrow = NULL;
-        SC_TRY(sc_call_scratch(call, rows * sizeof *narrow, &narrow));
-        largest = (int64_t)sc_any_math(call)->narrow_index(rows, index->data, narrow);
-        *checked = narrow;
-    }
-    if ((uint64_t)largest >= call->inputs[X].count)
-        return sc_fail(SC_INVALID, "Index has %" PRId64 ", which is not among the %zu tensors of X",
-                       largest, call->inputs[X].count);
     return SC_OK;
 }
 
@@ -45,7 +25,7 @@ static void copy_chosen(const sc_call *call, const uint32_t *index, size_t wante
 
 static sc_status run(const sc_call *call) {
     const uint32_t *index = NULL;
-    SC_TRY(checked_index(call, &index));
+    SC_TRY(sc_read_index(call, INDEX, call->inputs[X].count, &index));
     for (size_t i = 0; i < call->inputs[X].count; i++)
         copy_chosen(call, index, i, call->inputs[X].at[i], sc_out(call, 0));
     return SC_OK;
@@ -62,7 +42,7 @@ static sc_status infer_grad(const sc_call *call) {
 
 static sc_status run_grad(const sc_call *call) {
     const uint32_t *index = NULL;
-    SC_TRY(checked_index(call, &index));
+    SC_TRY(sc_read_index(call, INDEX, call->inputs[X].count, &index));
     for (size_t i = 0; i < call->outputs[0].count; i++) {
         const sc_tensor *dx = call->outputs[0].at[i];
         if (!dx)
@@ -76,7 +56,7 @@ static sc_status run_grad(const sc_call *call) {
 const sc_op_def sc_op_multiplex = {
     .name = "multiplex",
     .doc = "Each row from that one of the tensors X which the row's Index names.",
-    .inputs = {{"X", SC_SLOT_LIST}, {"Index", SC_SLOT_OWN_DTYPE | SC_SLOT_NO_GRAD}},
+    .inputs = {{"X", SC_SLOT_LIST}, {"Index", SC_INDEX}},
     .outputs = {{"Out"}},
     .infer = infer,
     .make_grad = sc_emit_grad_op,

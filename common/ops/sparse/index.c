@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/ops/arrays.h"
+
 static const char *name_of(const sc_call *call, int slot) {
     return call->op->def->inputs[slot].name;
 }
@@ -47,8 +49,8 @@ sc_status sc_read_index(const sc_call *call, int slot, size_t limit, const uint3
     if (!sc_is_index(given))
         call->math->indexing->to_index(count, given->data, narrow);
     int64_t largest = given->dtype == SC_I64 || given->dtype == SC_U64
-                          ? (int64_t)call->math->narrow_index(count, given->data, narrow)
-                          : (int32_t)call->math->largest_index(count, narrow);
+                          ? (int64_t)sc_any_math(call)->narrow_index(count, given->data, narrow)
+                          : (int32_t)sc_any_math(call)->largest_index(count, narrow);
     if (largest < 0 && !sc_is_index(given))
         return sc_fail(SC_INVALID, "%s must hold whole numbers, at least 0 and less than %zu",
                        name_of(call, slot), limit);

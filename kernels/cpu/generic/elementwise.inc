@@ -21,10 +21,6 @@ static void add(size_t n, const void *a, const void *b, void *y) {
     MAP(n, y, IN(a) + IN(b));
 }
 
-static void multiply(size_t n, const void *a, const void *b, void *y) {
-    MAP(n, y, IN(a) * IN(b));
-}
-
 static void to_float64(size_t n, const void *x, double *y) {
     for (size_t i = 0; i < n; i++)
         y[i] = IN(x);
@@ -32,23 +28,6 @@ static void to_float64(size_t n, const void *x, double *y) {
 
 static void from_float64(size_t n, const double *x, void *y) {
     MAP(n, y, (real)x[i]);
-}
-
-// NaN passes, so that a run that diverges is seen to.
-static void relu(size_t n, const void *x, void *y) {
-    MAP(n, y, IN(x) < 0 ? 0 : IN(x));
-}
-
-static void relu_grad(size_t n, const void *y, const void *dy, void *dx) {
-    MAP(n, dx, if_positive(IN(y), IN(dy)));
-}
-
-static void sigmoid(size_t n, const void *x, void *y) {
-    MAP(n, y, logistic(IN(x)));
-}
-
-static void sigmoid_grad(size_t n, const void *y, const void *dy, void *dx) {
-    MAP(n, dx, IN(dy) * IN(y) * (1 - IN(y)));
 }
 
 static void logistic_loss(size_t n, const void *logit, const void *label, void *loss) {

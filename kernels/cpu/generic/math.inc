@@ -52,7 +52,6 @@ typedef real wide
 #include "kernels/cpu/generic/dots.inc"
 #include "kernels/cpu/generic/fields.inc"
 #include "kernels/cpu/generic/lists.inc"
-#include "kernels/cpu/generic/pointwise.inc"
 #include "kernels/cpu/generic/random.inc"
 #include "kernels/cpu/generic/reduce.inc"
 
@@ -66,13 +65,8 @@ const sc_math MATH = {
     .fill = fill,
     .scale = scale,
     .add = add,
-    .multiply = multiply,
     .to_float64 = to_float64,
     .from_float64 = from_float64,
-    .relu = relu,
-    .relu_grad = relu_grad,
-    .sigmoid = sigmoid,
-    .sigmoid_grad = sigmoid_grad,
     .dropout = dropout,
     .logistic_loss = logistic_loss,
     .logistic_loss_grad = logistic_loss_grad,

@@ -18,11 +18,15 @@ static ids build(int levels, sc_program *program) {
         {IDS(v.x), IDS(v.vectors[0]), IDS(v.vectors[1]), IDS(v.vectors[2]), IDS(v.vectors[3])});
     v.mean_sum = normal + 2;
     v.out = SC_APPLY(&b, sc_op_dropout, {IDS(normal)});
+    v.out =
+        SC_APPLY(&b, sc_op_add, {IDS(v.out), IDS(SC_APPLY(&b, sc_op_uniform_random, {IDS(v.x)}))});
+    v.out =
+        SC_APPLY(&b, sc_op_add, {IDS(v.out), IDS(SC_APPLY(&b, sc_op_gaussian_random, {IDS(v.x)}))});
     ck_assert_ok(b.error);
     return v;
 }
 
-START_TEST(dropout_and_batch_norm_keep_lanes_apart) {
+START_TEST(noise_and_batch_norm_keep_lanes_apart) {
     FIXTURE(f, _i);
     PROGRAM(program);
     RUNNER(r);
@@ -74,5 +78,5 @@ START_TEST(dropout_and_batch_norm_keep_lanes_apart) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, dropout_and_batch_norm_keep_lanes_apart, 0, 20);
+    tcase_add_loop_test(tests, noise_and_batch_norm_keep_lanes_apart, 0, 20);
 }

@@ -90,7 +90,7 @@ static const refusal refusals[] = {
     {"pad: value is only for",
      {&sc_op_pad, {{"2"}}, .settings = {SC_NUMBER("value", 1), SC_CHOICE("mode", "reflect")}}},
     {"multiplex: Index has shape [3]; expected [2]", {&sc_op_multiplex, {{"23"}, {"3", IDS_I32}}}},
-    {"multiplex: Index is float32; expected int32 or int64", {&sc_op_multiplex, {{"23"}, {"2"}}}},
+    {"multiplex: Index is float32; expected int32", {&sc_op_multiplex, {{"23"}, {"2"}}}},
 };
 // clang-format on
 
