@@ -1,5 +1,5 @@
-// Scull's C interface: load a trained model, keep it up to date, and score rows with it.
-// The manual is docs/serving.md. Build with `pkg-config --cflags --libs scull`.
+// Scull's C interface: train jobs, score rows, build and run programs, and keep tables.
+// The manual is docs/library.md. Build with `pkg-config --cflags --libs scull`.
 //
 // Handles are opaque, and each has a function that frees it and accepts NULL. A function that can
 // fail returns NULL, or an error that the caller frees. The library never exits or prints, and it
@@ -123,12 +123,13 @@ SCULL_API SCULL_MUST_USE scull_error *scull_job_set(scull_job *job, const char *
 SCULL_API SCULL_MUST_USE scull_error *scull_job_set_option(scull_job *job, const char *name,
                                                            const char *value);
 
-typedef enum { SCULL_TRAIN, SCULL_VALID } scull_rows;
+// A job's keys data.train and data.valid.
+typedef enum { SCULL_DATA_TRAIN, SCULL_DATA_VALID } scull_data;
 
 // Parses a stream's rows now, by the job's keys as they stand, and keeps them in memory. Streams
 // take the place of the files that data.train or data.valid names, each as one file. `name` is for
 // messages.
-SCULL_API SCULL_MUST_USE scull_error *scull_job_add_arrow(scull_job *job, scull_rows rows,
+SCULL_API SCULL_MUST_USE scull_error *scull_job_add_arrow(scull_job *job, scull_data rows,
                                                           const char *name,
                                                           struct ArrowArrayStream *stream);
 
@@ -145,7 +146,7 @@ SCULL_API SCULL_MUST_USE scull_error *
 scull_job_columns(const scull_job *job, scull_name_callback callback, void *context);
 
 // Names the files that the job's keys stand for, in order, but for pipes and a command's.
-SCULL_API SCULL_MUST_USE scull_error *scull_job_files(const scull_job *job, scull_rows rows,
+SCULL_API SCULL_MUST_USE scull_error *scull_job_files(const scull_job *job, scull_data rows,
                                                       scull_name_callback callback, void *context);
 
 // A later release may add others.

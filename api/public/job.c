@@ -11,7 +11,8 @@
 
 #define REQUIRE_SET(rows)                \
     if ((unsigned)(rows) >= SC_ROW_SETS) \
-    return error_of(sc_fail(SC_INVALID, "%s: expected SCULL_TRAIN or SCULL_VALID", __func__))
+    return error_of(                     \
+        sc_fail(SC_INVALID, "%s: expected SCULL_DATA_TRAIN or SCULL_DATA_VALID", __func__))
 
 static sc_status fill_job(const char *path, sc_text text, scull_job *job) {
     sc_train_options *options = &job->options;
@@ -228,12 +229,12 @@ scull_error *scull_job_columns(const scull_job *job, scull_name_callback callbac
     return error_of(name_columns(job, callback, context));
 }
 
-static sc_status name_files(const scull_job *job, scull_rows rows, scull_name_callback callback,
+static sc_status name_files(const scull_job *job, scull_data rows, scull_name_callback callback,
                             void *context) {
     SC_DEFER(sc_job_free) sc_job keys = {0};
     SC_DEFER(sc_file_list_free) sc_file_list list = {0};
-    SC_TRY(read_keys(job, (bool[]){rows != SCULL_TRAIN, rows != SCULL_VALID}, &keys));
-    const sc_sources *sources = rows == SCULL_TRAIN ? &keys.data.train : &keys.data.valid;
+    SC_TRY(read_keys(job, (bool[]){rows != SCULL_DATA_TRAIN, rows != SCULL_DATA_VALID}, &keys));
+    const sc_sources *sources = rows == SCULL_DATA_TRAIN ? &keys.data.train : &keys.data.valid;
     SC_TRY_IN(sc_file_list_expand(sources, &list), "%s", sources->where);
     for (size_t i = 0; i < list.files.count; i++)
         if (list.files.at[i].local && !list.files.at[i].command)
@@ -241,7 +242,7 @@ static sc_status name_files(const scull_job *job, scull_rows rows, scull_name_ca
     return SC_OK;
 }
 
-scull_error *scull_job_files(const scull_job *job, scull_rows rows, scull_name_callback callback,
+scull_error *scull_job_files(const scull_job *job, scull_data rows, scull_name_callback callback,
                              void *context) {
     REQUIRE(job);
     REQUIRE_SET(rows);
@@ -280,7 +281,7 @@ static sc_status add_stream(scull_job *job, const char *name, struct ArrowArrayS
     return SC_APPEND(list->files, file);
 }
 
-scull_error *scull_job_add_arrow(scull_job *job, scull_rows rows, const char *name,
+scull_error *scull_job_add_arrow(scull_job *job, scull_data rows, const char *name,
                                  struct ArrowArrayStream *stream) {
     REQUIRE(stream);
     SC_DEFER(sc_arrow_release) struct ArrowArrayStream taken = sc_arrow_take(stream);

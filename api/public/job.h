@@ -4,7 +4,7 @@
 #include "api/host.h"
 #include "api/public/boundary.h"
 
-enum { SC_ROW_SETS = SCULL_VALID + 1 };
+enum { SC_ROW_SETS = SCULL_DATA_VALID + 1 };
 
 struct scull_job {
     sc_arena arena;

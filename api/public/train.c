@@ -64,12 +64,12 @@ static sc_status train(scull_job *job, audience *a) {
         return sc_fail(SC_INVALID, "relearn needs a model to start from");
     if (options.gpus.tf32 && options.gpus.count == 0)
         return sc_fail(SC_INVALID, "tf32 needs the device cuda");
-    const bool streamed[] = {job->streams[SCULL_TRAIN].files.count > 0,
-                             job->streams[SCULL_VALID].files.count > 0};
+    const bool streamed[] = {job->streams[SCULL_DATA_TRAIN].files.count > 0,
+                             job->streams[SCULL_DATA_VALID].files.count > 0};
     SC_DEFER(sc_arena_free) sc_arena arena = {0};
     SC_TRY(sc_overrides_for(job, streamed, &arena, &options.overrides));
-    options.given.train = streamed[SCULL_TRAIN] ? &job->streams[SCULL_TRAIN] : NULL;
-    options.given.valid = streamed[SCULL_VALID] ? &job->streams[SCULL_VALID] : NULL;
+    options.given.train = streamed[SCULL_DATA_TRAIN] ? &job->streams[SCULL_DATA_TRAIN] : NULL;
+    options.given.valid = streamed[SCULL_DATA_VALID] ? &job->streams[SCULL_DATA_VALID] : NULL;
     const sc_observer observer = {a, on_progress, on_report, on_finish};
     options.observer = sc_narrator(options.out, &observer);
 

@@ -13,7 +13,7 @@ from typing import Any
 from scull._native import Handle, checked, encode, function, take_text
 from scull._rows import Part
 
-# The keys under `data` that name rows, in the order of `scull_rows`, and those of their lists.
+# The keys under `data` that name rows, in the order of `scull_data`, and those of their lists.
 SETS = {"train": "list", "valid": "valid_list"}
 
 _NameCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)

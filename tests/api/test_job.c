@@ -141,7 +141,7 @@ START_TEST(a_stream_is_learnt_and_scored_as_its_text) {
     table t;
     sc_phrase expected = digest_of_csv(&directory);
     scull_job *job = make_job(&directory, "stream");
-    OK(scull_job_add_arrow(job, SCULL_TRAIN, "rows", fill(&t)));
+    OK(scull_job_add_arrow(job, SCULL_DATA_TRAIN, "rows", fill(&t)));
     ck_assert(t.lent == 0 && !t.stream.release);
     ck_assert(strcmp(digest_of(job).text, expected.text) == 0);
 
@@ -226,15 +226,16 @@ START_TEST(a_stopped_job_resumes) {
     char *summary = NULL;
     scull_job *job = make_job(&directory, "run");
     scull_job_stop(job);
-    assert_error(scull_job_add_arrow(job, SCULL_TRAIN, "rows", fill(&t)), SCULL_STOPPED, "stopped");
-    OK(scull_job_add_arrow(job, SCULL_TRAIN, "rows", fill(&t)));
+    assert_error(scull_job_add_arrow(job, SCULL_DATA_TRAIN, "rows", fill(&t)), SCULL_STOPPED,
+                 "stopped");
+    OK(scull_job_add_arrow(job, SCULL_DATA_TRAIN, "rows", fill(&t)));
     assert_error(scull_job_train(job, stop_at_report, job, &summary), SCULL_STOPPED, "saved in");
     ck_assert_ptr_null(summary);
     ck_assert(strcmp(digest_of(job).text, digest_of_csv(&directory).text) == 0);
 }
 
 static void assert_refused(scull_job *job, table *t, scull_code code, const char *text) {
-    assert_error(scull_job_add_arrow(job, SCULL_TRAIN, "rows", &t->stream), code, text);
+    assert_error(scull_job_add_arrow(job, SCULL_DATA_TRAIN, "rows", &t->stream), code, text);
     ck_assert_int_eq(t->lent, 0);
     fill(t);
 }
@@ -259,7 +260,7 @@ START_TEST(a_stream_that_is_refused_is_released) {
     assert_refused(job, &t, SCULL_INVALID, "has been released");
 
     char *summary = NULL;
-    OK(scull_job_add_arrow(job, SCULL_TRAIN, "rows", &t.stream));
+    OK(scull_job_add_arrow(job, SCULL_DATA_TRAIN, "rows", &t.stream));
     OK(scull_job_set(job, "features.0.as", "ids"));
     assert_error(scull_job_train(job, NULL, NULL, &summary), SCULL_INVALID, "for other features");
     assert_error(scull_job_set_option(job, "thread", "1"), SCULL_INVALID, "did you mean 'threads'");
