@@ -155,11 +155,11 @@ def _text_of(value: Any) -> str:
     """The cell that a value of a table counts as."""
     value = value.as_py() if hasattr(value, "as_py") else value
     if isinstance(value, (bool, np.bool_)):
-        return str(value).lower()
+        raise InvalidError(f"found the id {value}; give its text, or 1 or 0 for a bucket")
     if isinstance(value, (float, np.floating)):
         return "" if np.isnan(value) else f"{value:.0f}" if value % 1 == 0 else str(value)
     if isinstance(value, (str, int, np.integer)):
         return str(value)
     if value is None or type(value).__name__ == "NAType":  # which is pandas's
         return ""
-    raise InvalidError(f"found the id {value!r}; expected a string, a number or a boolean")
+    raise InvalidError(f"found the id {value!r}; expected a string or a number")

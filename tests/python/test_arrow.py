@@ -144,7 +144,23 @@ def test_a_vector_is_so_many_columns():
 def test_labels_and_weights(label, values):
     cells = {"Y": cycled(values), "w": cycled([0.1, 2.0]), "flag": cycled([True, False])}
     cells["seen"] = cycled([True, None, False])
-    assert_like_csv(cells, cells, [{"columns": ["seen"], "as": "id"}], label=label, weight="w")
+    assert_like_csv(cells, cells, [{"columns": ["seen"], "as": "bucket"}], label=label, weight="w")
+
+
+@pytest.mark.parametrize(
+    "false, true, label",
+    [
+        ("False", "True", {"positive": ["True"]}),
+        ("FALSE", "TRUE", {"classes": ["TRUE", "FALSE"]}),
+        ("false", "true", {"positive": ["false"]}),
+        ("0", "1", {"positive": [1]}),
+    ],
+)
+def test_booleans_however_a_file_spells_them(false, true, label):
+    arrays = {"y": cycled([True, False, False]), "seen": cycled([True, None, False, True])}
+    cells = {k: [{True: true, False: false}.get(v) for v in arrays[k]] for k in arrays}
+    features = [{"columns": ["seen"], "as": role} for role in ("bucket", "dense")]
+    assert_like_csv(arrays, cells, features, label={"column": "y", **label})
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
@@ -274,6 +290,7 @@ def changed(**columns):
         (changed(shop=[b"a", b"b"]), "column shop: found bytes"),
         (changed(price=[[{"a": 1}]] * 2), "column price: found structs"),
         (changed(user=[[1], [2]]), "column user: found lists; use 'as: ids'"),
+        (changed(user=[True, False]), "column user: found booleans.* use 'as: bucket'"),
         (changed(y=[[1], [0]]), "column y: found lists; expected one value"),
         (changed(price=[[1.0], [1.0, 2.0]]), "row 1: column price: found 2 numbers; expected 1"),
         (changed(user=None, users=[1, 2]), "no column 'user'; did you mean 'users'"),

@@ -184,8 +184,12 @@ def test_weights_give_the_scores(job):
     assert np.abs(1 / (1 + np.exp(-logits)) - model.predict("valid.csv")).max() < 1e-6
 
     seed = xxhash.xxh3_64_intdigest("user")
-    expected = [xxhash.xxh3_64_intdigest(text, seed) for text in ["3", "3", "0.1", "", "true"]]
-    assert model.keys("user", [3.0, np.int8(3), np.float32(0.1), np.nan, True]).tolist() == expected
+    expected = [xxhash.xxh3_64_intdigest(text, seed) for text in ["3", "3", "0.1", "", "True"]]
+    assert (
+        model.keys("user", [3.0, np.int8(3), np.float32(0.1), np.nan, "True"]).tolist() == expected
+    )
+    with pytest.raises(scull.InvalidError, match="give its text"):
+        model.keys("user", [True])
     assert not model.embeddings("User", ["never seen"]).any()
     with pytest.raises(scull.InvalidError, match="did you mean 'embedding'"):
         model.table("embeding")

@@ -86,6 +86,9 @@ sc_status sc_parse_weight(const sc_schema *schema, sc_text cell, float *weight) 
 static sc_status parse_number(const sc_feature *feature, sc_text cell, double *number) {
     if (sc_parse_number(cell, number) && fabs(*number) <= FLT_MAX)
         return SC_OK;
+    *number = sc_text_alike(cell, sc_text_of("true"));
+    if (*number || sc_text_alike(cell, sc_text_of("false")))
+        return SC_OK;
     return bad_cell(feature->column, cell,
                     "a finite number such as -1.5, or one of the markers in data.missing");
 }

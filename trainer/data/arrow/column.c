@@ -80,6 +80,11 @@ bool sc_column_has_lists(const sc_column *column) {
     return column->dictionary ? sc_column_has_lists(column->dictionary) : column->items != NULL;
 }
 
+bool sc_column_has_truths(const sc_column *column) {
+    const sc_column *inner = column->dictionary ?: column->items;
+    return inner ? sc_column_has_truths(inner) : column->layout == SC_ARROW_BITS;
+}
+
 // ---- Values
 
 static bool bit_at(const void *bits, size_t place) {

@@ -54,6 +54,9 @@ SC_MUST_USE sc_status sc_column_init(const struct ArrowSchema *type, sc_arena *a
 
 bool sc_column_has_lists(const sc_column *column);
 
+// Whether its values, or the items of its lists, are booleans.
+bool sc_column_has_truths(const sc_column *column);
+
 // Borrows an array of that type, which must have `rows` values or more. Every index into another
 // array is checked now; the interface does not tell how long a buffer is.
 SC_MUST_USE sc_status sc_column_bind(sc_column *column, const struct ArrowArray *array,

@@ -75,6 +75,17 @@ static sc_status find_column(sc_arrow_stream *stream, const column_map *map, con
     return SC_OK;
 }
 
+// An id is its text, and a boolean has none: a guess would miss the model's rows in silence.
+static sc_status refuse_truths_as_ids(const sc_feature *feature, const sc_column *column) {
+    if (feature->bucket || feature->group->as == SC_AS_DENSE || !sc_column_has_truths(column))
+        return SC_OK;
+    return sc_fail(
+        SC_INVALID,
+        "column %s: found booleans, and as ids 'True', 'true' and '1' differ; use 'as: "
+        "bucket', which reads them alike, or cast it to the strings that your files have",
+        feature->column);
+}
+
 static sc_status find_columns(sc_arrow_stream *stream) {
     static const char single[] = "expected one value for each row";
     const sc_schema *schema = stream->schema;
@@ -92,6 +103,7 @@ static sc_status find_columns(sc_arrow_stream *stream) {
         SC_TRY(find_column(stream, &map, feature->column,
                            one ? "use 'as: ids', or 'as: dense' with a width" : NULL,
                            &stream->features[f]));
+        SC_TRY(refuse_truths_as_ids(feature, stream->features[f]));
     }
     return SC_OK;
 }

@@ -48,7 +48,6 @@ static sc_text real_text(sc_value value, sc_number_room *room) {
 static sc_text text_of(sc_value value, sc_number_room *room) {
     switch (value.kind) {
     case SC_TRUTH:
-        return sc_text_of(value.integer ? "true" : "false");
     case SC_INTEGER:
         return integer_text(value.integer < 0 ? -value.natural : value.natural, value.integer < 0,
                             room);
@@ -72,7 +71,6 @@ static sc_text id_text(const sc_schema *schema, sc_value value, sc_number_room *
 
 static sc_status number_text(const sc_schema *schema, const char *column, sc_value value,
                              sc_number_room *room, sc_text *text) {
-    value.kind = value.kind == SC_TRUTH ? SC_INTEGER : value.kind;
     *text = text_of(value, room);
     if (value.kind != SC_STRING)
         return SC_OK;
@@ -102,6 +100,15 @@ static inline bool is_number(sc_value value, bool rounded, double *number) {
 
 // ---- Single values
 
+// A boolean label is spelt as the job's list of values has it, if that has a word for it.
+static sc_text truth_text(const sc_schema *schema, bool truth) {
+    const sc_texts *named = schema->classes.count > 0 ? &schema->classes : &schema->positive;
+    for (size_t i = 0; i < named->count; i++)
+        if (sc_text_alike(named->at[i], sc_text_of(truth ? "true" : "false")))
+            return named->at[i];
+    return sc_text_of(truth ? "1" : "0");
+}
+
 sc_status sc_value_as_label(const sc_interpreter *in, size_t which, sc_value value, float *label) {
     const sc_schema *schema = in->schema;
     double number = 0;
@@ -111,7 +118,9 @@ sc_status sc_value_as_label(const sc_interpreter *in, size_t which, sc_value val
     }
     sc_number_room room;
     sc_text text;
-    if (sc_label_is_number(schema->job))
+    if (value.kind == SC_TRUTH)
+        text = truth_text(schema, value.integer);
+    else if (sc_label_is_number(schema->job))
         SC_TRY(number_text(schema, sc_label_column(schema, which), value, &room, &text));
     else
         text = id_text(schema, value, &room);
