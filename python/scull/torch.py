@@ -29,11 +29,19 @@ _clear = checked("scull_table_clear", c_void_p, c_uint64)
 _save = checked("scull_table_save", c_void_p)
 
 _PATIENCE = 10_000  # backward passes without a step, before a warning
-_STATE = ("keys", "rows", "steps")
+_STATE = ("keys", "weight", "optimizer", "steps")
+
+
+def _signed(key: int) -> int:
+    if not -(2**63) <= key < 2**64:
+        raise InvalidError(f"the key {key} has more than 64 bits")
+    return key - 2**64 if key >= 2**63 else key
 
 
 def _as_keys(keys: Any) -> torch.Tensor:
     """The 64 bits of each key, as int64 in the host's memory."""
+    if isinstance(keys, (list, tuple)) and all(type(key) is int for key in keys):
+        keys = np.array([_signed(key) for key in keys], np.int64)
     if isinstance(keys, np.ndarray) and keys.dtype == np.uint64:
         keys = keys.astype(np.int64)
     found = torch.as_tensor(keys)
@@ -124,7 +132,7 @@ class Embedding(torch.nn.Module):  # type: ignore[misc,unused-ignore]
         _pull(self._table, distinct.data_ptr(), len(distinct), self.training, rows.data_ptr())
         real: torch.Tensor | slice = slice(None)
         if self.padding_idx is not None:
-            real = distinct != self.padding_idx
+            real = distinct != _signed(int(self.padding_idx))
             rows[~real] = 0
         device = getattr(keys, "device", "cpu")
         rows = rows.to(device)
@@ -172,7 +180,7 @@ class Embedding(torch.nn.Module):  # type: ignore[misc,unused-ignore]
 
     def set_rows(self, keys: Any, weights: Any) -> None:
         """Gives n keys the weights [n, embedding_dim]. Their optimizer's state starts anew."""
-        self._write(*self._checked(keys, weights, self.embedding_dim))
+        self._write(*self._checked(keys, "weights", weights, self.embedding_dim))
 
     def rows(self) -> tuple[torch.Tensor, torch.Tensor]:
         """All keys that have rows, in rising order, and their weights."""
@@ -183,11 +191,13 @@ class Embedding(torch.nn.Module):  # type: ignore[misc,unused-ignore]
         """Has the pservers write all their tables to their `--out`, and waits for that."""
         _save(self._table)
 
-    def _checked(self, keys: Any, rows: Any, width: int) -> tuple[torch.Tensor, torch.Tensor]:
+    def _checked(
+        self, keys: Any, name: str, rows: Any, width: int
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         keys, rows = _as_keys(keys), _as_rows(rows)
         if keys.dim() != 1 or rows.shape != (len(keys), width):
             raise InvalidError(
-                f"found keys {list(keys.shape)} and rows {list(rows.shape)}; "
+                f"found keys {list(keys.shape)} and {name} {list(rows.shape)}; "
                 f"expected [n] and [n, {width}]"
             )
         if not rows.isfinite().all():
@@ -214,10 +224,14 @@ class Embedding(torch.nn.Module):  # type: ignore[misc,unused-ignore]
         return torch.from_numpy(keys[order]), torch.from_numpy(rows[order])
 
     def _state(self) -> tuple[torch.Tensor, ...]:
-        return (*self._whole_rows(), torch.tensor(self._counts()[1]))
+        keys, rows = self._whole_rows()
+        weight, optimizer = rows[:, : self.embedding_dim], rows[:, self.embedding_dim :]
+        return keys, weight.contiguous(), optimizer.contiguous(), torch.tensor(self._counts()[1])
 
-    def _restore(self, keys: Any, rows: Any, steps: Any) -> None:
-        keys, rows = self._checked(keys, rows, _row_width(self._table))
+    def _restore(self, keys: Any, weight: Any, optimizer: Any, steps: Any) -> None:
+        keys, weight = self._checked(keys, "weight", weight, self.embedding_dim)
+        rest = _row_width(self._table) - self.embedding_dim
+        rows = torch.cat([weight, self._checked(keys, "optimizer", optimizer, rest)[1]], 1)
         _clear(self._table, int(steps))
         self._write(keys, rows)
         self._gradients = []
@@ -244,7 +258,7 @@ class Embedding(torch.nn.Module):  # type: ignore[misc,unused-ignore]
             if own and not missing:
                 self._restore(*(state_dict[name] for name in own))
         except InvalidError as error:
-            error_msgs.append(f"{prefix}rows, with their optimizer's state: {error}")
+            error_msgs.append(f"table {self.name}: {error}")
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of a local table has its own rows. One of a remote table shares them."""

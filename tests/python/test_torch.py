@@ -169,9 +169,20 @@ def test_bad_input_changes_nothing(place):
         table(torch.zeros(1))
     with pytest.raises(scull.InvalidError, match=r"expected \[n\] and \[n, 6\]"):
         table.set_rows([1], torch.zeros(1, 5))
-    with pytest.raises(RuntimeError, match=r"optimizer's state: .*\[n, 12\]"):
+    with pytest.raises(RuntimeError, match=r"optimizer \[0, 0\]; expected .*\[n, 6\]"):
         table.load_state_dict(Embedding("careful", DIM, optimizer={"type": "sgd"}).state_dict())
+    as_wide = Embedding("careful", 2 * DIM, optimizer={"type": "sgd"})  # as its whole rows
+    with pytest.raises(RuntimeError, match=r"weight \[0, 12\]; expected .*\[n, 6\]"):
+        table.load_state_dict(as_wide.state_dict())
     assert same_state(table.state_dict(), before)
+
+
+def test_keys_may_be_unsigned():
+    table = Embedding("hashes", DIM, padding_idx=2**64 - 1)
+    rows = table([2**64 - 1, 2**64 - 2, -2])
+    assert not rows[0].any() and rows[1].all() and torch.equal(rows[1], rows[2])
+    with pytest.raises(scull.InvalidError, match="more than 64 bits"):
+        table([2**64])
 
 
 @pytest.mark.parametrize(
