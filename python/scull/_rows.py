@@ -38,8 +38,7 @@ class Part:
         pyarrow = _import_pyarrow(self.name)
         try:
             if self.table is not None:
-                places = _places(self.table.columns, wanted)
-                return Stream(pyarrow.Table.from_pandas(self.table.iloc[:, places]))
+                return Stream(_from_pandas(pyarrow, self.table, wanted))
             file = pyarrow.parquet.ParquetFile(self.name)
             whole = file.schema_arrow
             schema = pyarrow.schema([whole.field(i) for i in _places(whole.names, wanted)])
@@ -58,10 +57,32 @@ def _import_pyarrow(name: str) -> Any:
     return pyarrow
 
 
-def _places(names: Sequence[object], wanted: Collection[str]) -> list[int]:
+def _folded(name: object) -> str:
+    return str(name).strip().lower()
+
+
+def _from_pandas(pyarrow: Any, frame: Any, wanted: Collection[str]) -> Any:
+    """A named index counts as a column. Unwanted ones are only names, for the hints in errors."""
+    columns = list(frame.items())
+    taken = {_folded(name) for name, _ in columns}
+    for level, name in enumerate(frame.index.names):
+        if name is not None and _folded(name) not in taken:
+            columns.append((name, frame.index.get_level_values(level)))
+    needed = set(map(_folded, wanted))
+    arrays = []
+    for name, values in columns:
+        try:
+            used = _folded(name) in needed
+            arrays.append(pyarrow.array(values) if used else pyarrow.nulls(len(frame)))
+        except (pyarrow.ArrowException, TypeError, OverflowError) as error:
+            raise ValueError(f"column {name}: {error}; give it one type, as with astype") from error
+    return pyarrow.table(arrays, names=[str(name) for name, _ in columns])
+
+
+def _places(names: Sequence[str], wanted: Collection[str]) -> list[int]:
     """Where the wanted columns are. If one is missing all come, so the error can give a hint."""
-    folded = [str(name).strip().lower() for name in names]
-    needed = {name.lower() for name in wanted}
+    folded = list(map(_folded, names))
+    needed = set(map(_folded, wanted))
     complete = needed <= set(folded)
     return [place for place, name in enumerate(folded) if name in needed or not complete]
 

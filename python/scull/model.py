@@ -64,10 +64,14 @@ class Model:
         width = _scores_per_row(self._handle)
         scores = bytearray()
         errand = Errand()
+        lost: list[MemoryError] = []
 
         def take(_: object, first: int, rows: int) -> bool:
-            scores.extend(ctypes.string_at(first, rows * width * ctypes.sizeof(ctypes.c_float)))
-            return errand.stopping
+            try:
+                scores.extend(ctypes.string_at(first, rows * width * ctypes.sizeof(ctypes.c_float)))
+            except MemoryError as error:  # ctypes would drop it, and these scores with it
+                lost.append(error)
+            return errand.stopping or bool(lost)
 
         def work() -> None:
             callback = _ScoreCallback(take)
@@ -79,7 +83,11 @@ class Model:
                 if not parts:
                     _score_files(self._handle, encode(item), callback, None)
 
-        errand.run(work)
+        try:
+            errand.run(work)
+        finally:
+            if lost:
+                raise lost[0]
         return np.frombuffer(scores, np.float32).reshape((-1, width) if width > 1 else -1)
 
     @property

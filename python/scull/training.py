@@ -88,6 +88,7 @@ class _Order:
         scratch: Path,
     ) -> None:
         self._scratch = scratch
+        self._program = scratch / "model.program"
         self._parts: dict[str, list[Part]] = {}
         if isinstance(job, Mapping):
             text = self._yaml(self._without_tables("", job))
@@ -121,10 +122,8 @@ class _Order:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if isinstance(value, Program):
-            descriptor, path = tempfile.mkstemp(".program", dir=self._scratch)
-            os.close(descriptor)
-            value.save(path)
-            return path
+            value.save(self._program)
+            return str(self._program)
         if isinstance(value, range):
             return list(value)
         if hasattr(value, "tolist"):
@@ -133,6 +132,13 @@ class _Order:
             f"a job cannot hold a {type(value).__name__} there; expected numbers, text, paths, "
             "lists and dicts, or tables as data.train and data.valid"
         )
+
+    def reword(self, message: str) -> str:
+        """Names what the caller gave, in place of the files that stand for it."""
+        for rows in SETS:
+            message = message.replace(f"{self._scratch / rows}/", f"data.{rows}: ")
+        message = message.replace(str(self._program), "model.program")
+        return message.replace(f"{self._scratch / 'job'}:", "job:")
 
     def supply(self, in_memory: bool) -> None:
         """Parses the tables and Parquet files. Those that are not kept in memory become files."""
@@ -181,6 +187,7 @@ class _Course:
                     return launcher.train([*daemons, *order.job.words, *order.operands], self._hear)
                 return order.job.train(self._hear)
             except Error as error:
+                error.args = (order.reword(str(error)),)
                 if self._errand.stopping:  # it says what is saved, and will not be raised
                     self._hear("info", str(error))
                 raise

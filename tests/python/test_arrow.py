@@ -177,6 +177,23 @@ def test_data_frames(library):
     assert np.array_equal(scores, scull.load("by-command").predict("rows.csv")[100:])
 
 
+def test_the_index_and_odd_columns_of_pandas():
+    pandas = pytest.importorskip("pandas", reason="it needs `pip install pandas`")
+    frame = pandas.DataFrame(draw(40) | {"user": range(40)})
+    expected = learn(JOB, frame)
+    frame[7] = [1, "mixed"] * 20
+    counted = frame.drop(columns="user").rename_axis("user")  # which Arrow keeps only as a note
+    for alike in (counted, frame.set_index(["user", "age"]), frame.set_index(7, drop=False)):
+        assert learn(JOB, alike) == expected
+    for wrong, message in [
+        (frame.rename(columns={"user": "users"}), "did you mean 'users'"),
+        (frame.assign(user=frame[7]), "column user: .*give it one type"),
+        (pandas.concat([frame, frame["user"]], axis=1), "two columns are called 'user'"),
+    ]:
+        with pytest.raises(scull.InvalidError, match=message):
+            learn(JOB, wrong)
+
+
 def test_bank():
     folder = Path(os.environ.get("SCULL_TEST_DATA", "nowhere"))
     if not (folder / "bank-train.csv").exists():

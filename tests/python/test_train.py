@@ -137,6 +137,8 @@ def test_a_program_as_the_model(job):
         scull.layers.sigmoid(logit, name="score")
         scull.layers.sigmoid_cross_entropy(logit, label, name="loss")
     program.save("model.program")
+    with pytest.raises(scull.InvalidError, match="^model.program: no operator's output"):
+        scull.train({"data": job["data"], "model": {"program": scull.Program()}}, trainers=1)
     expected = digest_of({"data": job["data"], "model": {"program": "model.program"}})
     pyarrow = pytest.importorskip("pyarrow", reason="it needs `pip install pyarrow`")
     job = {"data": job["data"] | {"train": pyarrow.table(draw(500))}, "model": {"program": program}}
