@@ -165,6 +165,8 @@ def _text_of(value: Any) -> str:
     if isinstance(value, (bool, np.bool_)):
         raise InvalidError(f"found the id {value}; give its text, or 1 or 0 for a bucket")
     if isinstance(value, (float, np.floating)):
+        if abs(float(value)) >= (2**24 if isinstance(value, np.float32) else 2**53):
+            raise InvalidError(f"the float {value} is too large to be an exact id; give integers")
         return "" if np.isnan(value) else f"{value:.0f}" if value % 1 == 0 else str(value)
     if isinstance(value, (str, int, np.integer)):
         return str(value)

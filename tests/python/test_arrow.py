@@ -181,6 +181,7 @@ def test_the_index_and_odd_columns_of_pandas():
     pandas = pytest.importorskip("pandas", reason="it needs `pip install pandas`")
     frame = pandas.DataFrame(draw(40) | {"user": range(40)})
     expected = learn(JOB, frame)
+    frame["shop"] = frame["shop"].where(frame["shop"].notna())  # NaN among strings, as read_csv has
     frame[7] = [1, "mixed"] * 20
     counted = frame.drop(columns="user").rename_axis("user")  # which Arrow keeps only as a note
     for alike in (counted, frame.set_index(["user", "age"]), frame.set_index(7, drop=False)):
@@ -308,6 +309,8 @@ def changed(**columns):
         (changed(price=[[{"a": 1}]] * 2), "column price: found structs"),
         (changed(user=[[1], [2]]), "column user: found lists; use 'as: ids'"),
         (changed(user=[True, False]), "column user: found booleans.* use 'as: bucket'"),
+        (changed(user=[1.0, 2**53 + 1.0]), "row 1: column user: .* too large to be an exact id"),
+        (changed(user=np.float32([2**24 + 1, 1])), "row 0: column user: .* exact id"),
         (changed(y=[[1], [0]]), "column y: found lists; expected one value"),
         (changed(price=[[1.0], [1.0, 2.0]]), "row 1: column price: found 2 numbers; expected 1"),
         (changed(user=None, users=[1, 2]), "no column 'user'; did you mean 'users'"),

@@ -192,6 +192,8 @@ def test_weights_give_the_scores(job):
     )
     with pytest.raises(scull.InvalidError, match="give its text"):
         model.keys("user", [True])
+    with pytest.raises(scull.InvalidError, match="too large to be an exact id"):
+        model.keys("user", [2.0**53])
     assert not model.embeddings("User", ["never seen"]).any()
     with pytest.raises(scull.InvalidError, match="did you mean 'embedding'"):
         model.table("embeding")

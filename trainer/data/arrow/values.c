@@ -139,11 +139,24 @@ sc_status sc_value_as_weight(const sc_interpreter *in, sc_value value, float *we
     return sc_parse_weight(in->schema, text, weight);
 }
 
+// pandas makes floats of integers with gaps, which rounds long ids to others.
+static sc_status check_exact(const sc_feature *feature, sc_value id) {
+    bool real = id.kind == SC_SINGLE || id.kind == SC_DOUBLE;
+    if (!real || fabs(id.real) < (id.kind == SC_SINGLE ? 0x1p24 : 0x1p53))
+        return SC_OK;
+    return sc_fail(SC_INVALID,
+                   "column %s: found the float %g, which is too large to be an exact id; read the "
+                   "column as strings, or as integers with nulls, such as pandas's Int64",
+                   feature->column, id.real);
+}
+
 sc_status sc_value_as_key(const sc_interpreter *in, const sc_feature *feature, sc_value value,
                           uint64_t *key) {
     sc_number_room room;
-    if (!feature->bucket)
+    if (!feature->bucket) {
+        SC_TRY(check_exact(feature, value));
         return sc_parse_key(in->schema, feature, id_text(in->schema, value, &room), key);
+    }
     double number = 0;
     if (!in->numeric_markers && is_number(value, false, &number)) {
         *key = sc_integer_key(sc_bucket(number), feature->seed);
@@ -204,6 +217,7 @@ static sc_status add_item(const sc_interpreter *in, const sc_feature *feature, s
             SC_TRY(add_item(in, feature, sc_column_at(item.items.column, i), batch));
         return SC_OK;
     }
+    SC_TRY(check_exact(feature, item));
     sc_number_room room;
     sc_text id = sc_canonical_id(sc_text_trim(text_of(item, &room)));
     if (sc_is_missing(in->schema, id))
