@@ -11,7 +11,7 @@ INLINE real clipped(real x, real low, real high) {
 
 // A NaN wins.
 INLINE real larger_of(real a, real b) {
-    return (a > b) | (a != a) ? a : b;
+    return ((a > b) | (a != a)) ? a : b;
 }
 
 // What `a` gets of the gradient of the larger. A tie shares it.
@@ -42,7 +42,7 @@ INLINE real logarithm(real x) {
     memcpy(&m, &bits, sizeof m);
     real usual = ((float)exponent - (subnormal ? 24.0f : 0.0f)) * 0.69314718f + log_one_plus(m - 1);
     real special = x == 0 ? -INFINITY : x < 0 ? NAN : x;
-    return (x > 0) & (x < INFINITY) ? usual : special;
+    return ((x > 0) & (x < INFINITY)) ? usual : special;
 }
 
 // Near zero, where 1 - e^-2x cancels, five terms of Lambert's continued fraction.

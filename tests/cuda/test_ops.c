@@ -30,9 +30,8 @@ START_TEST(only_marked_cases_and_sparse_rows_fall_to_the_cpu) {
         for (size_t i = 0; i < block.count; i++) {
             const sc_op *op = block.at[i];
             bool excused = c->on_cpu || !sc_find_op(op->def->name);
-            for (const sc_args *const *side = (const sc_args *[]){op->inputs, op->outputs, NULL};
-                 *side; side++)
-                for (sc_arg_walk arg = {*side}; sc_next_arg(&arg);)
+            for (int side = 0; side < 2; side++)
+                for (sc_arg_walk arg = {side ? op->outputs : op->inputs}; sc_next_arg(&arg);)
                     excused |= r.plan.types.at[arg.id].kind == SC_SPARSE_ROWS;
             ck_assert_msg(op->device == SC_CUDA || excused, "%s runs on the CPU", op->def->name);
         }

@@ -50,7 +50,7 @@ INLINE void pool_strip(size_t count, const sc_pooling *p, const box *b, const re
     EACH_OF_STRIP(j) kept[j] = -INFINITY;
     EACH_PIXEL(pixel, b) EACH_OF_STRIP(j) {
         real value = x[pixel * channels + j];
-        kept[j] = (value > kept[j]) | (value != value) ? value : kept[j];
+        kept[j] = ((value > kept[j]) | (value != value)) ? value : kept[j];
     }
     EACH_OF_STRIP(j) y[j] = kept[j];
 }
