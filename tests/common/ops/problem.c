@@ -79,6 +79,7 @@ static sc_tensor draw_elements(fixture *f, const trial *t, operand spec, sc_shap
 
 static sc_tensor draw_operand(fixture *f, trial *t, operand spec) {
     sc_shape shape = shape_of(t, spec.shape);
+    require(shape.dims[0] >= 0, "only an output may have a size of ?");
     size_t height = (size_t)shape.dims[0];
     if (spec.holds == SPARSE)
         shape.dims[0] = (int64_t)draw_below(f, height + 1);
