@@ -135,7 +135,7 @@ static sc_status check_input(const sc_program *program, const sc_op *op, const s
         return sc_fail(SC_INVALID, "%s is %s; expected %s", slot->name, sc_dtype_names[type->dtype],
                        sc_dtype_names[dtype]);
     if (type->lod.levels == 0 && (slot->flags & SC_SLOT_SEQUENCE))
-        return sc_fail(SC_INVALID, "%s has no LoD; expected sequences", slot->name);
+        return sc_fail(SC_INVALID, "%s has plain rows; expected sequences", slot->name);
     if (type->device != sc_slot_device(op, slot) && !(slot->flags & SC_SLOT_TYPE_ONLY))
         return sc_fail(SC_INVALID, "%s is on %s; expected %s", slot->name,
                        sc_device_names[type->device], sc_device_names[sc_slot_device(op, slot)]);

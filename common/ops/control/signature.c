@@ -27,7 +27,7 @@ sc_status sc_argument_type(const sc_call *call, int slot, size_t i, sc_tensor *t
     if (steps && slot == INITIAL && type->lod.levels > 0)
         return sc_fail(SC_INVALID, "%s has sequences; expected one row for each", name);
     if (steps && slot == SEQUENCES && type->lod.levels == 0)
-        return sc_fail(SC_INVALID, "%s has no LoD; expected sequences", name);
+        return sc_fail(SC_INVALID, "%s has plain rows; expected sequences", name);
     *type = sc_without_levels(type,
                               by_row ? sc_in(call, COND_CONDITION)->lod.levels : slot == SEQUENCES);
     type->shape.dims[0] = SC_ANY;

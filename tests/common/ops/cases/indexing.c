@@ -45,7 +45,7 @@ static const refusal refusals[] = {
      {&sc_op_sparse_to_dense, {{"4", IDS_I64}, {"3"}}, .settings = {LIST("shape", 5)}}},
     {"sparse_to_dense: shape holds -1",
      {&sc_op_sparse_to_dense, {{"4", IDS_I64}, {"4"}}, .settings = {LIST("shape", -1)}}},
-    {"sparse_matmul: Index has no LoD", {&sc_op_sparse_matmul, {{"4", IDS_I64}, {"32"}}}},
+    {"sparse_matmul: Index has plain rows", {&sc_op_sparse_matmul, {{"4", IDS_I64}, {"32"}}}},
     {"sparse_matmul: Values has shape [5]; expected [4]",
      {&sc_op_sparse_matmul, {{"4", ID_SEQUENCES}, {"32"}, {"5"}}}},
     {"segment_reduce: Index has shape [3]; expected [2]",

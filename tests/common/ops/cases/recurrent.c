@@ -36,7 +36,7 @@ static const op_case cases[] = {
 };
 
 static const refusal refusals[] = {
-    {"lstm: X has no LoD", {&sc_op_lstm, {{"53"}, {"83"}, {"82"}}}},
+    {"lstm: X has plain rows", {&sc_op_lstm, {{"53"}, {"83"}, {"82"}}}},
     {"lstm: WeightIh has shape [3, 8]; expected [8, 3]",
      {&sc_op_lstm, {{"53", SEQUENCES}, {"38"}, {"82"}}}},
     {"gru: WeightHh has shape [8, 2]; expected [6, 2]",

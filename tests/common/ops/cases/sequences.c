@@ -110,7 +110,7 @@ static const refusal refusals[] = {
      {&sc_op_list_pool, {{"53"}, {"32", LENGTHS}}, .settings = {SC_INT("field", 2)}}},
     {"list_expand: X has shape [5, 3]; expected [3, 3]",
      {&sc_op_list_expand, {{"53"}, {"32", LENGTHS}}}},
-    {"sequence_pool: X has no LoD", {&sc_op_sequence_pool, {{"23"}}}},
+    {"sequence_pool: X has plain rows", {&sc_op_sequence_pool, {{"23"}}}},
     {"sequence_softmax: level is 1; for X it must be from -1 to 0",
      {&sc_op_sequence_softmax, {{"23", SEQUENCES}}, .settings = {SC_INT("level", 1)}}},
     {"context_projection: X has shape [2, 3, 4]; expected 2",

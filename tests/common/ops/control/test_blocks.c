@@ -95,7 +95,7 @@ static const struct {
     {&sc_op_while, 0, {0}, {0}, "while: Initial is missing"},
     {&sc_op_while, 0, {MATRIX}, {ARGUMENT, ARGUMENT}, "condition is float64 [?, 3]; expected one"},
     {&sc_op_while, 0, {MATRIX}, {TRUTH, VECTOR}, "expected float64 [?, 3], like its first value"},
-    {&sc_op_recurrent, 0, {MATRIX, MATRIX}, {0}, "recurrent: X has no LoD"},
+    {&sc_op_recurrent, 0, {MATRIX, MATRIX}, {0}, "recurrent: X has plain rows"},
     {&sc_op_recurrent, 0, {SEQUENCES, SEQUENCES}, {0}, "Initial has sequences"},
     {&sc_op_recurrent,
      0,
