@@ -6,9 +6,10 @@
 static json_t *slots_json(const sc_slot_def *slots) {
     json_t *list = json_array();
     for (int i = 0; i < sc_slot_count(slots); i++)
-        list = sc_json_and(list, json_pack("{s:s, s:b, s:b}", "name", slots[i].name, "optional",
-                                           (slots[i].flags & SC_SLOT_OPTIONAL) != 0, "list",
-                                           (slots[i].flags & SC_SLOT_LIST) != 0));
+        list = sc_json_and(list, json_pack("{s:s, s:b, s:b, s:b}", "name", slots[i].name,
+                                           "optional", (slots[i].flags & SC_SLOT_OPTIONAL) != 0,
+                                           "list", (slots[i].flags & SC_SLOT_LIST) != 0, "internal",
+                                           (slots[i].flags & SC_SLOT_INTERNAL) != 0));
     return list;
 }
 
@@ -71,11 +72,12 @@ static json_t *blocks_json(const sc_op_def *def) {
 }
 
 static json_t *op_json(const sc_op_def *def) {
-    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:b, s:o, s:o}", "name", def->name, "family",
-                     sc_family_of(def), "doc", def->doc, "inputs", slots_json(def->inputs),
-                     "outputs", slots_json(def->outputs), "attrs", attrs_json(def->attrs),
-                     "differentiable", def->make_grad != NULL, "kernels",
-                     kernels_json(def->kernels), "blocks", blocks_json(def));
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:b}", "name", def->name,
+                     "family", sc_family_of(def), "doc", def->doc, "inputs",
+                     slots_json(def->inputs), "outputs", slots_json(def->outputs), "attrs",
+                     attrs_json(def->attrs), "differentiable", def->make_grad != NULL, "kernels",
+                     kernels_json(def->kernels), "blocks", blocks_json(def), "internal",
+                     sc_is_internal_op(def));
 }
 
 json_t *sc_operators_json(void) {

@@ -335,7 +335,8 @@ typedef struct {
 
 typedef struct scull_program scull_program;
 
-// The registry of operators, as `scull ops --json` prints it.
+// The registry of operators, as `scull ops --json` prints it. An operator or an output that is
+// "internal" there is for Scull's own passes, and a later release may change it.
 SCULL_API SCULL_MUST_USE scull_error *scull_operators(char **json);
 
 SCULL_API SCULL_MUST_USE scull_error *scull_program_create(scull_program **program);
@@ -389,8 +390,8 @@ scull_program_append_optimizer(scull_program *program, const char *type, const s
 
 // Makes several calls one: ending without `keep` takes back the variables and operators that were
 // added since the matching beginning.
-SCULL_API SCULL_MUST_USE scull_error *scull_program_begin(scull_program *program);
-SCULL_API void scull_program_end(scull_program *program, int keep);
+SCULL_API SCULL_MUST_USE scull_error *scull_program_begin_transaction(scull_program *program);
+SCULL_API void scull_program_end_transaction(scull_program *program, int keep);
 
 // Variables are numbered from 1 to this.
 SCULL_API scull_var scull_program_var_count(const scull_program *program);
@@ -438,8 +439,8 @@ SCULL_API SCULL_MUST_USE scull_error *scull_program_load(const char *path, scull
 // ---- Executors
 //
 // An executor runs programs in this process, and holds the values of their stored variables, by
-// name. One thread at a time may use it. A tensor that it gives out is in the host's memory, and
-// lasts until the next call on it has returned.
+// name. One thread at a time may use it, but for scull_executor_stop. A tensor that it gives out is
+// in the host's memory, and lasts until the next call on it has returned.
 
 typedef struct scull_executor scull_executor;
 
@@ -462,6 +463,10 @@ SCULL_API SCULL_MUST_USE scull_error *scull_executor_run(scull_executor *executo
                                                          const scull_binding *feeds,
                                                          size_t feed_count, scull_binding *fetches,
                                                          size_t fetch_count);
+
+// Makes the run that is under way, if any, fail with SCULL_STOPPED before the next turn of a loop.
+// It then updates nothing. Any thread may call this, and so may a signal's handler.
+SCULL_API void scull_executor_stop(scull_executor *executor);
 
 // The value of a stored variable. A table comes as sparse rows, in the order of their keys.
 SCULL_API SCULL_MUST_USE scull_error *scull_executor_get(scull_executor *executor, const char *name,

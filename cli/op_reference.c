@@ -6,19 +6,17 @@
 
 #include "cli/op_examples.h"
 
-bool sc_is_gradient_op(const sc_op_def *def) {
-    const char *ending = strrchr(def->name, '_');
-    return ending && strcmp(ending, "_grad") == 0;
-}
-
 static const char *comma(size_t position) {
     return position > 0 ? ", " : "";
 }
 
 static void print_slots(const sc_slot_def *slots) {
+    size_t count = 0;
     for (int s = 0; s < sc_slot_count(slots); s++) {
+        if (slots[s].flags & SC_SLOT_INTERNAL)
+            continue;
         bool optional = slots[s].flags & SC_SLOT_OPTIONAL;
-        printf("%s%s%s%s%s", comma(s), optional ? "[" : "", slots[s].name,
+        printf("%s%s%s%s%s", comma(count++), optional ? "[" : "", slots[s].name,
                slots[s].flags & SC_SLOT_LIST ? "..." : "", optional ? "]" : "");
     }
 }
@@ -102,7 +100,8 @@ static size_t print_dtypes(const sc_op_def *def, sc_device_kind device) {
 void sc_describe_op(const sc_op_def *def) {
     fputs(def->name, stdout);
     print_signature(def);
-    printf("\n%s\n\nfamily      %s\nattributes  ", def->doc, sc_family_of(def));
+    printf("\n%s\n\nfamily      %s%s\nattributes  ", def->doc, sc_family_of(def),
+           sc_is_internal_op(def) ? " (internal)" : "");
     print_attrs(def, "");
     printf("%s\ngradient    ", def->attrs[0].name ? "" : "none");
     puts(print_learners(def) > 0 ? "" : "none");
@@ -119,7 +118,7 @@ static void print_row(const sc_op_def *def) {
     print_signature(def);
     fputs(def->attrs[0].name ? "`<br>" : "`", stdout);
     print_attrs(def, "`");
-    fputs(" | ", stdout);
+    fputs(sc_is_internal_op(def) ? " | *Internal.* " : " | ", stdout);
     for (const char *c = def->doc; *c; c++)
         printf("%s%c", strchr("|*<", *c) ? "\\" : "", *c);
     fputs(" | ", stdout);
@@ -143,6 +142,9 @@ static const char preface[] =
     "  shown with their defaults.\n"
     "- *Gradient* lists the inputs that get one. The operators that compute it, named `*_grad`,\n"
     "  are left out.\n"
+    "- Those, and the ones marked *internal*, are for Scull's own passes and models. You will see\n"
+    "  them in printed programs, as you will some outputs that only a gradient reads. A later\n"
+    "  release may change them.\n"
     "- *CPU* and *CUDA* list the kernels' dtypes; *any* is every one for which the operator\n"
     "  is defined. Indexes are integers in any case, and a loss's labels may be.\n"
     "- What no CUDA kernel takes, such as float64 or most sparse rows, runs on the CPU beside\n"

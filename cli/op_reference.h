@@ -3,9 +3,6 @@
 
 #include "common/ops/registry.h"
 
-// Whether only a backward pass would use it.
-bool sc_is_gradient_op(const sc_op_def *def);
-
 void sc_describe_op(const sc_op_def *def);
 
 // docs/operators.md.

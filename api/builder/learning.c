@@ -9,11 +9,11 @@ static bool is_input(const scull_arg *arg, const char *name) {
     return arg->type == SCULL_ARG_INPUT && strcmp(arg->name, name) == 0;
 }
 
-static bool has_backward_pass(const sc_program *program) {
+static bool has_phase(const sc_program *program, sc_phase phase) {
     sc_block block = sc_block_at(program, 0);
     bool found = false;
     for (size_t i = 0; i < block.count; i++)
-        found |= block.at[i]->phase == SC_BACKWARD;
+        found |= block.at[i]->phase == phase;
     return found;
 }
 
@@ -50,7 +50,7 @@ static void give_role(sc_program *program, const var_list *vars, sc_var_role rol
 sc_status sc_editor_append_backward(sc_editor *editor, sc_var_id loss, const scull_arg *args) {
     sc_program *program = &editor->program;
     SC_TRY(sc_editor_expect_closed(editor));
-    if (has_backward_pass(program))
+    if (has_phase(program, SC_BACKWARD))
         return sc_fail(SC_INVALID, "the program has a backward pass already; for another loss, "
                                    "clone it before the first");
     SC_TRY_IN(check_differentiable(program, loss), "the loss");
@@ -133,6 +133,16 @@ static sc_status list_the_rest(const sc_editor *editor, sc_param_grads *pairs) {
     return SC_OK;
 }
 
+// The first optimizer declares these, and an executor or a job finds them by name.
+static sc_status check_names_are_free(const sc_program *program) {
+    static const char *const names[] = {SC_FEED_STEP, SC_FEED_ROWS, SC_FEED_SQUARED_NORM};
+    for (size_t i = 0; i < SC_COUNT(names) && !has_phase(program, SC_OPTIMIZE); i++)
+        if (sc_find_var(program, names[i]))
+            return sc_fail(SC_INVALID, "optimizers need the name '%s'; give that variable another",
+                           names[i]);
+    return SC_OK;
+}
+
 static sc_status append_optimizer(sc_editor *editor, sc_optimizer optimizer,
                                   const scull_arg *args) {
     SC_DEFER(sc_free) sc_param_grads pairs = {0};
@@ -142,8 +152,9 @@ static sc_status append_optimizer(sc_editor *editor, sc_optimizer optimizer,
                                             : read_setting(arg, &optimizer, &clip_norm));
     }
     SC_TRY(check_schedule(optimizer.schedule));
-    if (!has_backward_pass(&editor->program))
+    if (!has_phase(&editor->program, SC_BACKWARD))
         return sc_fail(SC_INVALID, "the program has no backward pass; append that first");
+    SC_TRY(check_names_are_free(&editor->program));
     if (pairs.count == 0)
         SC_TRY(list_the_rest(editor, &pairs));
     for (size_t i = 0; i < pairs.count; i++)

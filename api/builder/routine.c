@@ -1,6 +1,7 @@
 #include "api/builder/routine.h"
 
 #include "api/builder/args.h"
+#include "common/graph/nested.h"
 #include "common/ops/registry.h"
 #include "common/passes/optimize.h"
 #include "common/passes/transform.h"
@@ -29,20 +30,13 @@ void sc_routine_free(sc_routine *routine) {
     sc_arena_free(&routine->arena);
 }
 
-static bool has_effect(const sc_op *op) {
-    bool updates = false;
-    for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);)
-        updates |= (op->def->inputs[arg.slot].flags & SC_SLOT_UPDATED) != 0;
-    return updates || !op->def->outputs[0].name;
-}
-
 static void find_needed(planning *pass, sc_args fetches) {
     bool *used = pass->routine->used;
     for (size_t i = 0; i < fetches.count; i++)
         used[fetches.ids[i]] = true;
     for (size_t i = pass->block.count; i-- > 0;) {
         const sc_op *op = pass->block.at[i];
-        pass->needed[i] = has_effect(op);
+        pass->needed[i] = sc_has_effects(op->def);
         for (sc_arg_walk arg = {op->outputs}; sc_next_arg(&arg);)
             pass->needed[i] |= used[arg.id];
         for (sc_arg_walk arg = {op->inputs}; pass->needed[i] && sc_next_arg(&arg);)

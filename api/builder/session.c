@@ -84,6 +84,7 @@ static sc_status find_routine(sc_session *session, const sc_editor *editor, sc_a
 sc_status sc_session_run(sc_session *session, const sc_editor *editor, sc_exchange exchange) {
     const sc_program *program = &editor->program;
     sc_var_id *fetches = NULL;
+    session->stop = false;
     sc_arena_reset(&session->scratch);
     SC_TRY(SC_ARENA_NEW(&session->scratch, fetches, exchange.fetch_count));
     for (size_t i = 0; i < exchange.fetch_count; i++) {

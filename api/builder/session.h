@@ -1,5 +1,5 @@
 // Runs users' programs in one process: what the public header calls an executor. It holds their
-// stored values, and the routines that it ran last. One thread at a time.
+// stored values, and the routines that it ran last. One thread at a time, but any may set `stop`.
 #pragma once
 
 #include "api/builder/editor.h"
@@ -27,7 +27,8 @@ typedef struct {
     sc_path directory; // of `save` and `restore`; empty for none
     sc_kept_routine routines[SC_KEPT_ROUTINES];
     uint64_t runs;
-    int64_t updates; // runs that have changed values
+    int64_t updates;  // runs that have changed values
+    atomic_bool stop; // of the run that is under way
     sc_arena scratch;
     // What calls give out. They take turns, since one call's results may be the next one's feeds.
     sc_arena results[2];

@@ -161,7 +161,10 @@ static sc_status prepare_updates(run *r) {
                            "the %s of %s is not finite, so nothing was updated; check the feeds, "
                            "lower the learning rate, or set clip_norm",
                            var->role == SC_STATISTIC ? "new value" : "gradient", var->name);
-        r->squared_norm += var->role == SC_PARAMETER ? squares : 0;
+        // A statistic may also move in another program, whose steps are not this one's.
+        if (var->role != SC_PARAMETER)
+            continue;
+        r->squared_norm += squares;
         r->step = SC_MAX(r->step, r->stored[pair.param]->steps + 1);
     }
     return SC_OK;
@@ -210,13 +213,13 @@ static sc_status fetch(const run *r, sc_arena *results, scull_binding *wanted) {
 
 sc_status sc_run_routine(sc_session *session, const sc_program *source, const sc_routine *routine,
                          sc_exchange exchange, sc_arena *results) {
-    run r = {session, source, routine, &session->scratch};
+    run r = {session, source, routine, &session->scratch, .step = 1};
     SC_TRY(SC_ARENA_NEW(r.scratch, r.fed, source->vars.count));
     SC_TRY(SC_ARENA_NEW(r.scratch, r.stored, source->vars.count));
     SC_TRY(SC_ARENA_NEW(r.scratch, r.keys, source->vars.count));
     SC_TRY(lend_all(&r, exchange));
 
-    sc_run_context context = {sc_pool_owner(session->pool), stream_of(&r)};
+    sc_run_context context = {sc_pool_owner(session->pool), stream_of(&r), .stop = &session->stop};
     sc_vault vault = sc_vault_in(session->directory.text);
     context.vault = session->directory.text[0] ? &vault : NULL;
     SC_TRY(sc_executor_run_part(routine->executor, 0, routine->first_update, &context,

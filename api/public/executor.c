@@ -41,6 +41,11 @@ scull_error *scull_executor_run(scull_executor *executor, const scull_program *p
                                    (sc_exchange){feeds, feed_count, fetches, fetch_count}));
 }
 
+void scull_executor_stop(scull_executor *executor) {
+    if (executor)
+        session_of(executor)->stop = true;
+}
+
 scull_error *scull_executor_get(scull_executor *executor, const char *name, scull_tensor *value) {
     REQUIRE(executor);
     REQUIRE(name);

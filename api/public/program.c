@@ -104,12 +104,12 @@ scull_error *scull_program_rename(scull_program *program, scull_var var, const c
     return CHANGE(program, sc_editor_rename(editor_of(program), var, name));
 }
 
-scull_error *scull_program_begin(scull_program *program) {
+scull_error *scull_program_begin_transaction(scull_program *program) {
     REQUIRE(program);
     return error_of(sc_editor_begin(editor_of(program)));
 }
 
-void scull_program_end(scull_program *program, int keep) {
+void scull_program_end_transaction(scull_program *program, int keep) {
     sc_editor_end(editor_of(program), keep != 0);
 }
 

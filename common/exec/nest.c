@@ -1,5 +1,7 @@
 #include "common/exec/nest.h"
 
+#include <signal.h>
+
 #include "common/base/random.h"
 
 typedef struct {
@@ -20,11 +22,14 @@ static sc_status run_block(const sc_call *call, int number, uint64_t turn,
     const nest *own = (const nest *)call->nest;
     const sc_program *block = call->op->nested[number];
     sc_executor *executor = own->executors[number];
+    const atomic_bool *stop = call->context->stop;
+    if (stop && *stop)
+        return sc_fail((sc_code)(SC_STOPPED + SIGINT), "stopped");
     for (size_t i = 0; i < block->arguments.count; i++)
         if (block->arguments.ids[i])
             SC_TRY(sc_executor_feed(executor, block->arguments.ids[i], arguments[i]));
     // Nothing else is passed on: a block reaches neither pservers nor other GPUs.
-    sc_run_context context = {call->context->worker, stream_of(call->context, turn)};
+    sc_run_context context = {call->context->worker, stream_of(call->context, turn), .stop = stop};
     SC_TRY(sc_executor_run(executor, &context, own->workspace));
     for (size_t i = 0; i < block->results.count; i++) {
         sc_var_id id = block->results.ids[i];

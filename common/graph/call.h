@@ -1,6 +1,8 @@
 // What an operator's inference and kernels are given, and helpers that they share.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "common/base/key_set.h"
 #include "common/base/pool.h"
 #include "common/graph/program.h"
@@ -47,6 +49,7 @@ typedef struct {
     sc_lane_list lanes; // if there are any, they take the place of `random`
     bool in_lockstep;   // with other GPUs, which `allreduce` needs
     const sc_vault *vault;
+    const atomic_bool *stop; // if there is one and it is set, no further block runs
 } sc_run_context;
 
 typedef struct {

@@ -30,7 +30,7 @@ static bool has_value(const sc_program *block, sc_var_id id) {
            (block->vars.at[id].written || block->vars.at[id].role == SC_FEED);
 }
 
-static bool has_effects(const sc_op_def *def) {
+bool sc_has_effects(const sc_op_def *def) {
     for (int s = 0; s < SC_MAX_SLOTS; s++)
         if (def->inputs[s].flags & SC_SLOT_UPDATED)
             return true;
@@ -48,7 +48,7 @@ static sc_status check_block(const sc_program *block) {
             return sc_fail(SC_INVALID, "result %zu is never written", i + 1);
     sc_block ops = sc_block_at(block, 0);
     for (size_t i = 0; i < ops.count; i++)
-        if (has_effects(ops.at[i]->def))
+        if (sc_has_effects(ops.at[i]->def))
             return sc_fail(SC_INVALID, "%s has side effects, so it must stand outside any block",
                            ops.at[i]->def->name);
     return SC_OK;

@@ -19,3 +19,6 @@ static inline void sc_use_blocks(sc_op *op, const sc_blocks *blocks) {
     for (int n = 0; n < sc_nested_count(op->def); n++)
         op->nested[n] = &blocks->at[n];
 }
+
+// Whether the operator does more than give its outputs. No block may hold such a one.
+bool sc_has_effects(const sc_op_def *def);

@@ -27,6 +27,7 @@ enum {
     SC_SLOT_OBSERVES = 1 << 11, // an output that the statistic in input `of` is an average of
     SC_SLOT_ON_HOST = 1 << 12,  // lies in the host's memory, whichever device runs the kernel
     SC_SLOT_IMAGE = 1 << 13,    // has its channels where the attribute `layout` says
+    SC_SLOT_INTERNAL = 1 << 14, // an output that is for gradients and passes, and hidden from users
 };
 
 // A slot of the forward operator, or its gradient.

@@ -24,6 +24,23 @@ const char *sc_family_of(const sc_op_def *def) {
     return family;
 }
 
+bool sc_is_gradient_op(const sc_op_def *def) {
+    const char *ending = strrchr(def->name, '_');
+    return ending && strcmp(ending, "_grad") == 0;
+}
+
+bool sc_is_internal_op(const sc_op_def *def) {
+    static const sc_op_def *const others[] = {
+        &sc_op_pooled_lookup, &sc_op_lookup_lists, &sc_op_list_select,    &sc_op_list_expand,
+        &sc_op_list_pool,     &sc_op_list_take,    &sc_op_moving_average, &sc_op_lr_schedule,
+        &sc_op_grad_scale,    &sc_op_drift,        &sc_op_times_rows,
+    };
+    for (size_t i = 0; i < SC_COUNT(others); i++)
+        if (def == others[i])
+            return true;
+    return sc_is_gradient_op(def) || strcmp(sc_family_of(def), "distribution") == 0;
+}
+
 bool sc_is_optimizer(const sc_op_def *def) {
     return sc_is_update(def) && def != &sc_op_moving_average;
 }

@@ -83,6 +83,12 @@ const sc_op_def *sc_find_op(const char *name);
 // The heading of a listed operator, such as "losses".
 const char *sc_family_of(const sc_op_def *def);
 
+// Whether only a backward pass would use it.
+bool sc_is_gradient_op(const sc_op_def *def);
+
+// Whether it is for Scull's own passes and models. Stored programs name it, but users should not.
+bool sc_is_internal_op(const sc_op_def *def);
+
 // Whether a job may name it as its optimizer.
 bool sc_is_optimizer(const sc_op_def *def);
 

@@ -30,7 +30,7 @@ with scull.Program() as main:
     both_ways = [nets.gru(local, HIDDEN, reverse=reverse).out for reverse in (False, True)]
     logits = layers.fc(both_ways, SYMBOLS + 1)
     loss = layers.ctc(logits, word)
-    spelt = layers.ctc_decode(logits).out
+    spelt = layers.ctc_decode(logits)
     mistakes = layers.edit_distance(spelt, word)
 for_test = main.clone(for_test=True)
 scull.optimizers.Adam(lr=0.01).minimize(loss)

@@ -107,6 +107,7 @@ def while_loop(
     with Program.of(values).transaction() as program:
         first = [_scalar(value) for value in _listed(values)]
         bound = max_iterations or 0
+        program._may_loop = True
         arguments = _begin(program, "while", {"Initial": first}, len(first), max_iterations=bound)
         _end(program, _returned(condition(*arguments), "while: `condition`", 1))
         results = _returned(body(*arguments), "while: `body`", len(first))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -60,6 +61,11 @@ def parameter(
     running average that has no gradient, such as batch norm's. For `init`, a matrix is
     `[fan in, fan out]`, and a filter `[out channels, in channels, ...]`.
     """
+    if not isinstance(init, (Initializer, numbers.Real)):
+        raise InvalidError(
+            f"{name}: init: found {type(init).__name__}; expected a number, or one such as "
+            "initializers.Xavier(). Executor.set takes an array"
+        )
     program = Program.of()
     role = "statistic" if statistic else "parameter"
     table = len(shape) == 2 and shape[0] in (None, _abi.ANY)
@@ -80,7 +86,7 @@ def parameter(
 def activate(x: Variable, activation: str | Callable[[Variable], Variable] | None) -> Variable:
     """Applies the operator of that name, or that function, if there is one."""
     if isinstance(activation, str):
-        if activation not in OPERATORS:
+        if activation not in OPERATORS or OPERATORS[activation].internal:
             raise InvalidError(f"found the activation {activation!r}; expected one such as 'relu'")
         activation = function_of(activation)
     return activation(x) if activation else x

@@ -46,6 +46,9 @@ def _bind(name: str, signature: inspect.Signature, args: Any, keywords: Any) -> 
         unknown = [keyword for keyword in keywords if keyword not in signature.parameters]
         near = unknown and difflib.get_close_matches(unknown[0], signature.parameters, 1)
         hint = f"; did you mean {near[0]!r}?" if near else ""
+        named = [p.name for p in signature.parameters.values() if p.kind == p.KEYWORD_ONLY]
+        if named and "too many positional" in str(error):
+            hint = f"; these go by keyword: {', '.join(named)}"
         raise TypeError(f"{name}: {error}{hint}") from None
 
 
@@ -57,7 +60,24 @@ def _attribute(attr: dict[str, Any], value: Any) -> Any:
     return value
 
 
-def _append(operator: _registry.Operator, given: dict[str, Any]) -> list[Any]:
+def _constant(name: str, number: Any, like: Variable) -> Variable:
+    if isinstance(number, bool) and like.dtype != "bool":
+        raise TypeError(f"{name}: found {number}; to compare elements, use layers.equal, not ==")
+    if isinstance(number, numbers.Integral) and float(number) != int(number):
+        raise InvalidError(f"a constant cannot hold {number} exactly; feed it instead")
+    constant: Variable = function_of("fill_constant")(like, value=float(number))
+    return constant
+
+
+def _with_constants(name: str, inputs: dict[str, Any]) -> dict[str, Any]:
+    for one, other in (("X", "Y"), ("Y", "X")):
+        if isinstance(inputs[one], numbers.Real) and isinstance(inputs[other], Variable):
+            return {**inputs, one: _constant(name, inputs[one], inputs[other])}
+    return inputs
+
+
+def append(operator: _registry.Operator, given: dict[str, Any]) -> dict[str, Any]:
+    """Takes the arguments by their names in Python, and so gives all outputs, internal ones too."""
     inputs = {slot["name"]: given[key] for key, slot in operator.inputs.items() if key in given}
     attrs = {
         attr["name"]: _attribute(attr, given[key])
@@ -69,14 +89,18 @@ def _append(operator: _registry.Operator, given: dict[str, Any]) -> list[Any]:
         count = len(attrs.get("sections", ())) or None
     if count is not None and _abi.integer(count, "outputs") < 1:
         raise InvalidError(f"{operator.type}: outputs: found {count}; expected 1 or more")
-    listed = {slot["name"]: slot["list"] and count for slot in operator.outputs.values()}
+    listed = {slot["name"]: slot["list"] and count for slot in operator.all_outputs}
     program = Program.of(*inputs.values())
     with program.transaction():
         counts = {slot: length or 1 for slot, length in listed.items()}
+        inputs = _with_constants(operator.type, inputs) if operator.takes_numbers else inputs
         outputs = program.append(operator.type, inputs, attrs, counts)
         if given.get("name") is not None and "name" not in operator.attrs:
             next(iter(outputs.values()))[0].rename(given["name"])
-    return [made if listed[slot] else made[0] for slot, made in outputs.items()]
+    return {
+        _registry.python_name(slot): made if listed[slot] else made[0]
+        for slot, made in outputs.items()
+    }
 
 
 @functools.cache
@@ -87,7 +111,8 @@ def function_of(name: str) -> Callable[..., Any]:
     several = collections.namedtuple(operator.outputs_name, operator.outputs)  # type: ignore[misc]
 
     def function(*args: Variable, **keywords: Any) -> Any:
-        outputs = _append(operator, _bind(name, signature, args, keywords))
+        made = append(operator, _bind(name, signature, args, keywords))
+        outputs = [made[key] for key in operator.outputs]
         return several._make(outputs) if len(outputs) > 1 else next(iter(outputs), None)
 
     function.__name__ = function.__qualname__ = name

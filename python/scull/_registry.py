@@ -55,7 +55,10 @@ class Operator:
         self.name = python_name(self.type)
         self.doc: str = entry["doc"]
         self.inputs = {python_name(slot["name"]): slot for slot in entry["inputs"]}
-        self.outputs = {python_name(slot["name"]): slot for slot in entry["outputs"]}
+        self.internal: bool = entry["internal"]
+        self.all_outputs: list[dict[str, Any]] = entry["outputs"]
+        self.outputs = {python_name(s["name"]): s for s in self.all_outputs if not s["internal"]}
+        self.takes_numbers = entry["family"] == "elementwise" and "y" in self.inputs
         self.attrs = {python_name(attr["name"]): attr for attr in entry["attrs"]}
         self.gives_list = any(slot["list"] for slot in entry["outputs"])
         self.outputs_name: str = self.type.title().replace("_", "") + "Outputs"
@@ -64,6 +67,7 @@ class Operator:
         found: list[Argument] = []
         for name, slot in self.inputs.items():
             one = "Variable | None" if slot["optional"] else "Variable"
+            one += " | float" if self.takes_numbers and name in ("x", "y") else ""
             # Python wants a default for all that follow the first one.
             required = not slot["optional"] and all(before.required for before in found)
             annotation = f"Sequence[{one}] | {one}" if slot["list"] else one
@@ -87,6 +91,10 @@ class Operator:
 
     def docstring(self) -> str:
         notes = [self.doc]
+        if self.internal:
+            notes.append("It is for Scull's own use, and a later release may change it.")
+        if self.takes_numbers:
+            notes.append("One of `x` and `y` may be a number.")
         if len(self.outputs) > 1:
             notes.append(f"It returns the named tuple ({', '.join(self.outputs)}).")
         if self.gives_list:
@@ -124,7 +132,7 @@ def stubs(operators: dict[str, Operator]) -> str:
         "from typing import Any, Literal, NamedTuple\n",
         *(f"from {module} import {name} as {name}" for name, module in written.items()),
         "from scull.program import Variable\n",
-        *(operator.stub() for name, operator in operators.items() if name not in written),
+        *(op.stub() for name, op in operators.items() if name not in written and not op.internal),
     ]
     return "\n".join(lines)
 

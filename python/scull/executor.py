@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, byref, c_char_p, c_size_t, c_void_p
 from typing import Any
 
 from scull import _abi
+from scull._errand import Errand
 from scull._native import Handle, checked, encode, function
 from scull.program import Program, Variable
 
@@ -16,6 +18,7 @@ _Bindings = POINTER(_abi.Binding)
 _create = checked("scull_executor_create", POINTER(_abi.Arg), POINTER(c_void_p))
 _free = function("scull_executor_free", None, c_void_p)
 _run = checked("scull_executor_run", c_void_p, c_void_p, _Bindings, c_size_t, _Bindings, c_size_t)
+_stop = function("scull_executor_stop", None, c_void_p)
 _get = checked("scull_executor_get", c_void_p, c_char_p, POINTER(_abi.Tensor))
 _set = checked("scull_executor_set", c_void_p, c_char_p, POINTER(_abi.Tensor))
 _save = checked("scull_executor_save", c_void_p, c_char_p)
@@ -72,10 +75,37 @@ class Executor:
             binding.value = _abi.view(value, info.type, info.name.decode(errors="replace"), kept)
         wanted = [fetch] if isinstance(fetch, (Variable, str)) else list(fetch)
         fetches = (_abi.Binding * len(wanted))(*map(_abi.Binding, map(program._id_of, wanted)))
-        with self._lock:
-            _run(self._handle, program._handle, feeds, len(feeds), fetches, len(fetches))
-            values = [_abi.value_of(binding.value) for binding in fetches]
+        feeds.arrays = kept  # type: ignore[attr-defined]  # as a run may outlive a second Ctrl-C
+        handle = program._handle
+
+        def work() -> list[Any]:
+            _run(self._handle, handle, feeds, len(feeds), fetches, len(fetches))
+            return [_abi.value_of(binding.value) for binding in fetches]
+
+        if program._may_loop and threading.current_thread() is threading.main_thread():
+            values = self._heeding_signals(work)
+        else:
+            with self._lock:
+                values = work()
         return values[0] if isinstance(fetch, (Variable, str)) else values
+
+    def _heeding_signals(self, work: Callable[[], list[Any]]) -> list[Any]:
+        errand, running = Errand(), threading.Event()
+
+        def attempt() -> list[Any]:
+            with self._lock:
+                running.set()
+                try:
+                    return [] if errand.stopping else work()
+                finally:
+                    running.clear()
+
+        def stop() -> None:
+            while running.is_set():  # again and again, since one before the run has begun is lost
+                _stop(self._handle)
+                time.sleep(0.001)
+
+        return errand.run(attempt, stop)
 
     def get(self, variable: Variable | str) -> Any:
         """A copy of a stored value. A table comes as `SparseRows`, in the order of their keys."""

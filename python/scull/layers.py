@@ -3,6 +3,7 @@
 An operator's function takes its inputs by position or by their slots' names in snake case, and its
 attributes by keyword. It appends the operator to the inputs' program, and returns the output, or a
 named tuple if there are several. `name` names the first output. `help(layers.mul)` shows the rest.
+Internal operators, such as `mul_grad`, are here too, but are not listed.
 """
 
 from __future__ import annotations
@@ -16,7 +17,9 @@ from scull._registry import WRITTEN
 
 _MODULES = {name: module for module, names in WRITTEN.items() for name in names}
 
-__all__ = sorted({*_MODULES, *_operators.OPERATORS})
+__all__ = sorted(
+    {*_MODULES, *(name for name, op in _operators.OPERATORS.items() if not op.internal)}
+)
 
 
 def __dir__() -> list[str]:

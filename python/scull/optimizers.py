@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from scull import _abi
 from scull._layers import parameter
-from scull._native import checked, encode
+from scull._native import InvalidError, checked, encode
 from scull._operators import OPERATORS
 from scull.program import Program, Variable, append_backward
 from scull.regularizers import Regularizer
@@ -56,6 +56,8 @@ class Optimizer:
         clip_norm: float | None = None,
         **settings: float,
     ) -> None:
+        if "betas" in settings:
+            raise InvalidError(f"{self.type}: found betas; expected beta1 and beta2")
         given = {"lr": lr, "clip_norm": clip_norm, **settings}
         given.update({f"schedule.{key}": value for key, value in (schedule or {}).items()})
         self._settings = [_abi.setting(*item) for item in given.items() if item[1] is not None]

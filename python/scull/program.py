@@ -8,9 +8,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint32, c_void_p
-from typing import Any, Union
+from typing import Any
 
 from scull import _abi
+from scull._expressions import apply, binary, expect_bools, subscript
 from scull._native import Handle, InvalidError, checked, encode, function, take_text
 
 _Args = POINTER(_abi.Arg)
@@ -22,8 +23,8 @@ _declare = checked(
 )
 _append = checked("scull_program_append", c_void_p, c_char_p, _Args)
 _append_backward = checked("scull_program_append_backward", c_void_p, c_uint32, _Args)
-_begin = checked("scull_program_begin", c_void_p)
-_end = function("scull_program_end", None, c_void_p, c_int)
+_begin = checked("scull_program_begin_transaction", c_void_p)
+_end = function("scull_program_end_transaction", None, c_void_p, c_int)
 _var_count = function("scull_program_var_count", c_uint32, c_void_p)
 _find = function("scull_program_find", c_uint32, c_void_p, c_char_p)
 _describe = checked("scull_program_describe", c_void_p, c_uint32, POINTER(_abi.VarInfo))
@@ -32,8 +33,6 @@ _clone = checked("scull_program_clone", c_void_p, c_int, _Out)
 _print = checked("scull_program_print", c_void_p, c_int, _Out)
 _save = checked("scull_program_save", c_void_p, c_char_p)
 _load = checked("scull_program_load", c_char_p, _Out)
-
-_Arithmetic = Callable[["Variable", Union["Variable", float]], "Variable"]
 
 _WHOLE, _FOR_TEST, _STARTUP = range(3)
 _TEXT, _DOT = range(2)
@@ -62,6 +61,9 @@ class Program:
         # For each program that this one descends from, how many variables they share.
         self._lineage: dict[object, int] = {}
         self._token = object()
+        # How many variables were left each time some were taken back. Their numbers are used again.
+        self._cuts: list[int] = []
+        self._may_loop = make is _load  # and so a run may take for ever
         return self
 
     def __enter__(self) -> Program:
@@ -88,7 +90,8 @@ class Program:
 
     def _has(self, variable: Variable) -> bool:
         source = variable.program
-        return source is self or variable._id <= self._lineage.get(source._token, 0)
+        number = variable._id  # which fails for one that was taken back
+        return source is self or number <= self._lineage.get(source._token, 0)
 
     def _id_of(self, variable: Variable | str) -> int:
         if isinstance(variable, str):
@@ -98,7 +101,7 @@ class Program:
             return found
         if not isinstance(variable, Variable):
             raise TypeError(
-                f"found a {type(variable).__name__}; expected a variable, such as layers.data gives"
+                f"found {type(variable).__name__}; expected a variable, such as layers.data gives"
             )
         if not self._has(variable):
             raise InvalidError(f"{variable.name} is a variable of another program")
@@ -109,12 +112,17 @@ class Program:
         _describe(self._handle, var, byref(info))
         return info
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: Variable | str) -> bool:
+        if isinstance(name, Variable):
+            return self._has(name)
         return bool(_find(self._handle, encode(name)))
 
     def __getitem__(self, name: Variable | str) -> Variable:
         """The variable of that name, or this clone's own version of a variable."""
         return Variable(self, self._id_of(name))
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self.variables())
 
     def variables(self, role: str | None = None) -> list[Variable]:
         """All in the order of their making, or those with a `Variable.role`."""
@@ -143,7 +151,8 @@ class Program:
         return Variable(self, var.value)
 
     def _inputs(self, slot: str, variables: Iterable[Variable | str | None]) -> list[_abi.Arg]:
-        return [_abi.input_arg(slot, 0 if v is None else self._id_of(v)) for v in variables]
+        listed = [variables] if isinstance(variables, str) else variables
+        return [_abi.input_arg(slot, 0 if v is None else self._id_of(v)) for v in listed]
 
     def append(
         self,
@@ -175,12 +184,15 @@ class Program:
             keep = True
         finally:
             _end(self._handle, keep)
+            if not keep:
+                self._cuts.append(_var_count(self._handle))
 
     # ---- The whole
 
     def _derive(self, kind: int) -> Program:
         clone = object.__new__(Program)._open(_clone, self._handle, kind)
         clone._lineage = {**self._lineage, self._token: _var_count(self._handle)}
+        clone._may_loop = self._may_loop
         return clone
 
     def clone(self, *, for_test: bool = False) -> Program:
@@ -217,47 +229,25 @@ class Program:
         return object.__new__(Program)._open(_load, encode(path))
 
 
-def _apply(operator: str, *inputs: Variable, **attrs: Any) -> Variable:
-    from scull._operators import function_of  # which imports this module
-
-    result: Variable = function_of(operator)(*inputs, **attrs)
-    return result
-
-
-def _binary(operator: str, swapped: bool = False) -> _Arithmetic:
-    def method(self: Variable, other: Any) -> Any:
-        if not isinstance(other, (Variable, numbers.Real)):
-            return NotImplemented
-        if not isinstance(other, Variable) and self.dtype in ("float32", "float64"):
-            sign, number = (-1 if swapped else 1), float(other)
-            affine = {
-                "add": (1, number),
-                "subtract": (sign, -sign * number),
-                "multiply": (number, 0),
-            }
-            if operator in affine:  # one pass, with no tensor for the number
-                return _apply("scale", self, scale=affine[operator][0], bias=affine[operator][1])
-        with Program.of(self).transaction():
-            if not isinstance(other, Variable):
-                if isinstance(other, numbers.Integral) and float(other) != int(other):
-                    raise InvalidError(f"a constant cannot hold {other} exactly; feed it instead")
-                other = _apply("fill_constant", self, value=float(other))
-            return _apply(operator, *((other, self) if swapped else (self, other)))
-
-    return method
-
-
 class Variable:
     """A tensor of a program: a feed, a stored variable or an operator's output. It has no value.
 
-    Arithmetic, `@`, `<`, `>` and indexing append operators. `==` asks whether two are one variable.
+    Arithmetic, `@`, `<`, `<=`, `>`, `>=`, `&`, `|`, `~` and indexing append operators. `==` asks
+    whether two are one variable; `layers.equal` compares their elements.
     """
 
     __array_ufunc__ = None  # so that a NumPy scalar on the left leaves the operation to us
 
     def __init__(self, program: Program, var: int) -> None:
         self.program = program
-        self._id = var
+        self._number = var
+        self._cuts_before = len(program._cuts)
+
+    @property
+    def _id(self) -> int:
+        if any(left < self._number for left in self.program._cuts[self._cuts_before :]):
+            raise InvalidError("this variable was taken back when its block or transaction failed")
+        return self._number
 
     @property
     def _type(self) -> _abi.Tensor:
@@ -315,13 +305,14 @@ class Variable:
         return f"<Variable {self.name}: {self.dtype} [{shape}]{notes}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Variable) and (self.program, self._id) == (
-            other.program,
-            other._id,
+        if isinstance(other, numbers.Real):
+            raise TypeError(f"== cannot compare {self.name} with a number; use layers.equal")
+        return (
+            isinstance(other, Variable) and other.program is self.program and other._id == self._id
         )
 
     def __hash__(self) -> int:
-        return hash((self.program, self._id))
+        return hash((self.program, self._number))
 
     def __bool__(self) -> bool:
         raise TypeError(f"{self.name} has no value until its program runs; use layers.cond")
@@ -329,63 +320,48 @@ class Variable:
     def __iter__(self) -> Iterator[Variable]:
         raise TypeError(f"{self.name} is one variable, where a list of them was expected")
 
-    __add__ = _binary("add")
-    __radd__ = _binary("add", swapped=True)
-    __sub__ = _binary("subtract")
-    __rsub__ = _binary("subtract", swapped=True)
-    __mul__ = _binary("multiply")
-    __rmul__ = _binary("multiply", swapped=True)
-    __truediv__ = _binary("divide")
-    __rtruediv__ = _binary("divide", swapped=True)
-    __pow__ = _binary("pow")
-    __rpow__ = _binary("pow", swapped=True)
-    __lt__ = _binary("less_than")
-    __gt__ = _binary("less_than", swapped=True)
+    __add__ = binary("add")
+    __radd__ = binary("add", swapped=True)
+    __sub__ = binary("subtract")
+    __rsub__ = binary("subtract", swapped=True)
+    __mul__ = binary("multiply")
+    __rmul__ = binary("multiply", swapped=True)
+    __truediv__ = binary("divide")
+    __rtruediv__ = binary("divide", swapped=True)
+    __pow__ = binary("pow")
+    __rpow__ = binary("pow", swapped=True)
+    __lt__ = binary("less_than")
+    __gt__ = binary("less_than", swapped=True)
+    __le__ = binary("at_most")
+    __ge__ = binary("at_most", swapped=True)
+
+    def __and__(self, other: Variable) -> Variable:
+        expect_bools("&", self, other)
+        return apply("where", self, other, self)
+
+    def __or__(self, other: Variable) -> Variable:
+        expect_bools("|", self, other)
+        return apply("where", self, self, other)
+
+    def __invert__(self) -> Variable:
+        expect_bools("~", self)
+        return apply("equal", self, False)
 
     def __matmul__(self, other: Variable) -> Variable:
-        return _apply("matmul", self, other)
+        return apply("matmul", self, other)
 
     def __neg__(self) -> Variable:
         return self * -1
 
     def __abs__(self) -> Variable:
-        return _apply("abs", self)
+        return apply("abs", self)
 
     def __getitem__(self, index: Any) -> Variable:
         """Takes integers, slices with a positive step, and `...`, as NumPy does.
 
         Along an axis of unknown size, a bound that lies outside it is an error at run time.
         """
-        parts, rank = list(index) if isinstance(index, tuple) else [index], len(self.shape)
-        if any(part is ... for part in parts):
-            gap = [part is ... for part in parts].index(True)
-            parts[gap : gap + 1] = [slice(None)] * (rank + 1 - len(parts))
-        if len(parts) > rank:
-            raise InvalidError(f"found {len(parts)} indices for {self!r}")
-        result = self
-        with Program.of(self).transaction():
-            for axis in reversed(range(len(parts))):  # so that dropping one renumbers no other
-                result = _take(result, axis, parts[axis])
-        return result
-
-
-def _take(x: Variable, axis: int, part: Any) -> Variable:
-    size = x.shape[axis]
-    if isinstance(part, slice):
-        if part == slice(None):
-            return x
-        start, end, step = (
-            (part.start, part.stop, part.step) if size is None else part.indices(size)
-        )
-        end = end if size is None else max(start, end)
-        return _apply("slice", x, axis=axis, start=start, end=end, step=step)
-    if isinstance(part, bool) or not isinstance(part, numbers.Integral):
-        raise TypeError(f"found the index {part!r}; expected an integer or a slice, or use gather")
-    place = int(part)
-    if size is not None and not -size <= place < size:
-        raise InvalidError(f"index {place} is outside axis {axis} of {x!r}")
-    one = _apply("slice", x, axis=axis, start=place, end=place + 1 or None)
-    return _apply("squeeze", one, axes=axis)
+        return subscript(self, index)
 
 
 def append_backward(

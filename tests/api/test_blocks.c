@@ -81,9 +81,9 @@ START_TEST(calls_out_of_order_are_refused) {
     assert_refused(scull_program_append_backward(s.program, s.next, NULL), "still being written");
     assert_refused(scull_program_clone(s.program, SCULL_CLONE_WHOLE, &clone),
                    "still being written");
-    OK(scull_program_begin(s.program));
+    OK(scull_program_begin_transaction(s.program));
     assert_refused(scull_program_end_block(s.program, NULL), "must end before it");
-    scull_program_end(s.program, 0);
+    scull_program_end_transaction(s.program, 0);
     end_and_run(&s);
     begin_step(&s); // and the program is freed with it
 }
@@ -91,7 +91,7 @@ END_TEST
 
 START_TEST(an_unfinished_operator_is_taken_back) {
     SC_DEFER(running_sum_free) running_sum s = declare_inputs();
-    OK(scull_program_begin(s.program));
+    OK(scull_program_begin_transaction(s.program));
     begin_step(&s);
     if (_i == 0)
         assert_refused(scull_program_end_block(s.program, NULL), "has 0 results");
@@ -99,7 +99,7 @@ START_TEST(an_unfinished_operator_is_taken_back) {
         assert_refused(scull_program_end_block(s.program, SCULL_ARGS(SCULL_INPUT("Result", s.next),
                                                                      SCULL_OUTPUT("Lost", NULL))),
                        "Lost");
-    scull_program_end(s.program, _i < 2);
+    scull_program_end_transaction(s.program, _i < 2);
     ck_assert_uint_eq(scull_program_var_count(s.program), s.zeros);
     begin_step(&s);
     end_and_run(&s);

@@ -147,12 +147,12 @@ START_TEST(a_refused_change_leaves_no_trace) {
     assert_refused(scull_program_append_backward(p, m.keys, NULL), "expected floats");
     assert_refused(scull_program_rename(p, m.loss, "w"), "the name is taken");
 
-    OK(scull_program_begin(p));
+    OK(scull_program_begin_transaction(p));
     OK(scull_program_append_backward(p, m.loss, NULL));
     OK(scull_program_declare(p, SCULL_FEED, "w.exp_avg_sq", &(scull_tensor){0}, NULL, &out));
     assert_refused(scull_program_append_optimizer(p, "adam", NULL), "the name is taken");
     ck_assert_uint_eq(scull_program_var_count(p), out);
-    scull_program_end(p, 0);
+    scull_program_end_transaction(p, 0);
 
     model_start(&m, "adam");
     model_start(&untouched, "adam");

@@ -186,7 +186,7 @@ def normalised(x):
     scale, bias = layers.parameter("scale", [2], init=1), layers.parameter("bias", [2])
     mean = layers.parameter("mean", [2], statistic=True)
     variance = layers.parameter("variance", [2], init=1, statistic=True)
-    return layers.batch_norm(x, scale, bias, mean, variance).out
+    return layers.batch_norm(x, scale, bias, mean, variance)
 
 
 def test_batch_norm_in_a_branch_trains_and_tests_as_in_pytorch():

@@ -1,6 +1,7 @@
 """Executors, against jobs and against NumPy."""
 
 import os
+import signal
 import threading
 
 import numpy as np
@@ -26,7 +27,7 @@ SCHEDULE = {"type": "linear", "warmup_steps": 2, "steps": 4}
 def batch_norm(x):
     scale, bias = (layers.parameter(name, x.shape[1:], init=1) for name in ("scale", "bias"))
     mean, variance = (layers.parameter(n, x.shape[1:], init=1, statistic=True) for n in "mv")
-    return layers.batch_norm(x, scale, bias, mean, variance).out
+    return layers.batch_norm(x, scale, bias, mean, variance)
 
 
 def click_model():
@@ -275,3 +276,38 @@ def test_running_statistics_do_not_depend_on_how_rows_are_grouped(training_rows)
         optimizers.SGD().minimize(layers.reduce_sum(batch_norm(x), axes=[0, 1]))
     executor = trained(program, [{x: training_rows}])
     assert np.ravel([executor.get(name) for name in "mv"]) == pytest.approx([1.2, 1.6])
+
+
+def test_programs_that_share_a_statistic_count_their_own_steps():
+    with scull.Program() as both:
+        x = layers.data("x", [None, 1], "float32")
+        batch_norm(x)
+        a, b = layers.parameter("a", [1]), layers.parameter("b", [1])
+    programs = both.clone(), both.clone()
+    for program, weight in zip(programs, (a, b), strict=True):
+        optimizers.SGD(lr=1, schedule={"warmup_steps": 10}).minimize(program[weight])
+    executor = scull.Executor(programs[0])
+    for program in programs * 2:
+        executor.run({x: SIZES}, program=program)
+    assert executor.get(a) == executor.get(b) == pytest.approx(-0.1 - 0.2)
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_ctrl_c_ends_a_loop_and_updates_nothing(tmp_path, loaded):
+    with scull.Program() as program:
+        turns, w = layers.data("turns", [], "int64"), layers.parameter("w", [], init=1)
+        _, out = layers.while_loop(
+            lambda n, x: n < turns, lambda n, x: (n + 1, x * w), (0, w), max_iterations=2**62
+        )
+    optimizers.SGD(lr=0.25).minimize(out)
+    program.save(tmp_path / "loop")
+    executor = scull.Executor(scull.Program.load(tmp_path / "loop") if loaded else program)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            executor.run({"turns": 2**62})
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert executor.get("w") == 1
+    assert executor.run({"turns": 1}, "w") == 0.5

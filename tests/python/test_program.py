@@ -15,7 +15,7 @@ from scull import InvalidError, initializers, layers, optimizers
 
 X = np.arange(1.0, 25).reshape(2, 3, 4) / 8
 Y = np.array([0.5, 1, 2, 3])
-SIGNS = ["+", "-", "*", "/", "**", "<", ">"]
+SIGNS = ["+", "-", "*", "/", "**", "<", ">", "<=", ">="]
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def run(variable, **feed):
             for form in ("x {} y", "y {} x", "x {} 2", "1.5 {} x")
         ),
         *("np.float32(2) * x", "-x", "abs(1 - x)", "x @ y"),
+        *("(x > 1) & (y < 2)", "(x > 1) | (y < 2)", "~(x > 1)", "(x - x) / 0 <= 1"),
         *(
             "x[1]",
             "x[-1, :, 0]",
@@ -48,6 +49,7 @@ def run(variable, **feed):
         ),
     ],
 )
+@np.errstate(invalid="ignore")
 def test_an_expression_means_what_it_does_in_numpy(program, expression):
     x, y = layers.data("x", [None, 3, 4], "float64"), layers.data("y", [4], np.float64)
     found = run(eval(expression, {"x": x, "y": y, "np": np}), x=X, y=Y)
@@ -88,6 +90,13 @@ def test_an_expression_means_what_it_does_in_numpy(program, expression):
         ("x[::-1, 1]", InvalidError, "step"),
         ("x[0, 0, 0]", InvalidError, "found 3 indices"),
         ("x[[0]]", TypeError, "use gather"),
+        ("x == 0", TypeError, "use layers.equal"),
+        ("x * (x == w)", TypeError, "use layers.equal"),
+        ("x & x", InvalidError, "expected a variable of bool"),
+        ("x <= w", InvalidError, "less_than"),
+        ("layers.reshape(x, [-1])", TypeError, "by keyword: shape"),
+        ("layers.parameter('v', [4], init=Y)", InvalidError, "Executor.set takes an array"),
+        ("optimizers.Adam(betas=(0.9, 0.99))", InvalidError, "expected beta1 and beta2"),
         ("x < 1 < x", TypeError, "has no value"),
         ("optimizers.SGD().minimize(x)", InvalidError, "depends on no parameter"),
         ("optimizers.Adam(beta=0.5)", InvalidError, "did you mean 'beta1'"),
@@ -126,9 +135,13 @@ def test_each_operator_has_a_layer_and_a_stub():
         stubs,
     )
     for entry in json.loads(registry):
-        name = entry["name"] if entry["name"] in dir(layers) else entry["name"] + "_"
-        layer = getattr(layers, name)
-        if layer is not stubs[name]:  # which is so for one that is written by hand
+        name = {"while": "while_loop"}.get(entry["name"], entry["name"])
+        assert (name in dir(layers)) == (name in stubs) == (not entry["internal"])
+        if entry["internal"]:
+            assert entry["blocks"] or "may change it" in getattr(layers, name).__doc__
+        elif (layer := getattr(layers, name)) is not stubs[
+            name
+        ]:  # which is so for one that is written by hand
             assert " ".join(layer.__doc__.split()).startswith(entry["doc"].split(".")[0])
             parameters = list(inspect.signature(layer).parameters)
             assert parameters == list(inspect.signature(stubs[name]).parameters)
@@ -143,7 +156,36 @@ def test_outputs_come_as_a_variable_a_list_or_a_named_tuple(program):
         (None, 1),
         (None, 2),
     ]
-    assert layers.batch_norm(x, v, v, v, v).mean_sum.shape == (3,)
+    assert layers.top_k(x, k=2).indices.shape == (None, 2)
+    assert layers.batch_norm(x, v, v, v, v).shape == (None, 3)  # without its internal outputs
+
+
+def test_an_elementwise_operator_takes_a_number(program):
+    y = layers.data("y", [None])
+    found = layers.where(layers.equal(y, 2), -1, layers.maximum(1, y))
+    assert run(found, y=Y).tolist() == [1, 1, -1, 3]
+
+
+def test_a_variable_that_was_taken_back_does_not_become_another(program):
+    x = layers.data("x", [None, 3])
+    with pytest.raises(ZeroDivisionError), program.transaction():
+        lost = layers.relu(x)
+        raise ZeroDivisionError
+    kept = layers.tanh(x)
+    assert list(program) == [x, kept] and kept in program
+    with pytest.raises(InvalidError, match="taken back"):
+        layers.exp(lost)
+
+
+def test_one_name_is_not_taken_for_a_list_of_letters(program):
+    a, b, ab = (layers.parameter(name, [1]) for name in ("a", "b", "ab"))
+    assert [pair[0] for pair in scull.append_backward(a * b * ab, no_grad="ab")] == [a, b]
+
+
+@pytest.mark.parametrize("name", ["step", "step_rows", "squared_norm"])
+def test_an_optimizer_says_which_name_it_needs(program, name):
+    with pytest.raises(InvalidError, match=f"optimizers need the name '{name}'"):
+        optimizers.SGD().minimize(layers.fc(layers.data(name, [None, 1]), 1))
 
 
 def test_two_dropouts_draw_apart_unless_they_share_a_seed(program):

@@ -97,7 +97,7 @@ def test_a_batch_may_have_no_sequences():
         label = layers.data("label", [None], "int64", levels=1)
         logits = nets.gru(nets.lstm(layers.sequence_softmax(x), 2).out, 4).out
         loss = layers.ctc(nets.sequence_conv(logits, 4), label)
-        edits = layers.edit_distance(layers.ctc_decode(logits).out, label)
+        edits = layers.edit_distance(layers.ctc_decode(logits), label)
     grads = [grad for _, grad in scull.append_backward(loss)]
     feed = {x: draw([], 3), label: Sequences.from_list([])}
     losses, distances, *slopes = scull.Executor(program).run(feed, [loss, edits, *grads])

@@ -32,7 +32,7 @@ const sc_control_form *sc_form_of(const sc_op_def *def);
 #define TYPES (VALUES | SC_SLOT_TYPE_ONLY)
 // Sizes are known only once the blocks have run, so the kernels find their outputs' memory.
 #define RESULTS (SC_SLOT_LIST | SC_SLOT_OPTIONAL | SC_SLOT_BORROWED)
-#define DRIFT_SLOT {"Drift", RESULTS | SC_SLOT_NO_GRAD}
+#define DRIFT_SLOT {"Drift", RESULTS | SC_SLOT_NO_GRAD | SC_SLOT_INTERNAL}
 // clang-format on
 
 // The type that a block sees for an input in one of the passed lists.

@@ -196,20 +196,23 @@ static sc_status run_grad(const sc_call *call) {
      SC_ATTR_LAYOUT}
 // clang-format on
 
+#define HIDDEN (SC_SLOT_NO_GRAD | SC_SLOT_INTERNAL)
+
+// MeanSum and VarianceSum are the batch's mean and unbiased variance, times its rows.
 const sc_op_def sc_op_batch_norm = {
     .name = "batch_norm",
     .doc = "Normalises the columns or channels of X, by their own moments in training and else by "
-           "Mean and Variance. MeanSum and VarianceSum are the batch's mean and unbiased variance, "
-           "times the rows of the batch.",
+           "Mean and Variance. Each step of an optimizer moves those by `momentum` "
+           "towards the batch's mean and unbiased variance.",
     .inputs = {{"X", SC_SLOT_IMAGE},
                {"Scale"},
                {"Bias"},
                {"Mean", SC_SLOT_NO_GRAD},
                {"Variance", SC_SLOT_NO_GRAD}},
     .outputs = {{"Out", SC_SLOT_IMAGE},
-                {"Moments", SC_SLOT_NO_GRAD},
-                {"MeanSum", SC_SLOT_NO_GRAD | SC_SLOT_OBSERVES, {SC_OF_INPUT, MEAN}},
-                {"VarianceSum", SC_SLOT_NO_GRAD | SC_SLOT_OBSERVES, {SC_OF_INPUT, VARIANCE}}},
+                {"Moments", HIDDEN},
+                {"MeanSum", HIDDEN | SC_SLOT_OBSERVES, {SC_OF_INPUT, MEAN}},
+                {"VarianceSum", HIDDEN | SC_SLOT_OBSERVES, {SC_OF_INPUT, VARIANCE}}},
     .attrs = ATTRS,
     .infer = infer,
     .make_grad = sc_emit_grad_op,

@@ -140,7 +140,7 @@ static sc_status run_grad(const sc_call *call) {
 #define TAKEN(name, position, flags, gained) SC_INPUT(name, position, (flags) | (gained))
 #define SLOPE(name, position, flags, gained) SC_INPUT_GRAD(name "Grad", position, SC_SLOT_OPTIONAL)
 
-#define SAVED {"Saved", SC_SLOT_NO_GRAD}
+#define SAVED {"Saved", SC_SLOT_NO_GRAD | SC_SLOT_INTERNAL}
 #define ARRIVING(name, position) {name "Grad", SC_SLOT_OPTIONAL, {SC_OF_OUTPUT_GRAD, position}}
 #define REVERSE SC_ATTR_BOOL("reverse", false)
 #define CELL_CLIP SC_ATTR_AMOUNT("cell_clip", 0)

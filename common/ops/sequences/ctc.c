@@ -235,9 +235,10 @@ static sc_status run_decode(const sc_call *call) {
 const sc_op_def sc_op_ctc_decode = {
     .name = "ctc_decode",
     .doc = "Spells each sequence of X: takes each row's largest class, merges repeats and drops "
-           "blanks. Out is sequences of int64, and Offsets their innermost offsets.",
+           "blanks. Out is sequences of int64.",
     .inputs = {{"X", SC_SLOT_SEQUENCE | SC_SLOT_NO_GRAD}},
-    .outputs = {{"Out", SC_SLOT_NO_GRAD}, {"Offsets", SC_SLOT_NO_GRAD | SC_SLOT_KEPT}},
+    .outputs = {{"Out", SC_SLOT_NO_GRAD},
+                {"Offsets", SC_SLOT_NO_GRAD | SC_SLOT_KEPT | SC_SLOT_INTERNAL}},
     .attrs = {SC_ATTR_COUNT("blank", 0)},
     .infer = infer_decode,
     .kernels = HOST_KERNELS(run_decode),

@@ -96,7 +96,7 @@ def batch_norm(
             parameter(f"{name}.variance", shape, x.dtype, init=1, statistic=True),
         ]
         normal = function_of("batch_norm")(x, *stored, eps=eps, momentum=momentum, layout=layout)
-        return activate(normal.out, activation)
+        return activate(normal, activation)
 
 
 def img_conv_group(

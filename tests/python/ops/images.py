@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from ops.oracle import Case, batch
+from ops.oracle import Case, batch, with_internal_outputs
 
 
 def draw_images(d, channels, sides):
@@ -141,5 +141,11 @@ CASES = [
         rounds=16,
     ),
     Case("lrn", draw_lrn, in_either_layout(functional.local_response_norm), rounds=10),
-    Case("batch_norm", draw_batch_norm, batch_norm, constants=("mean", "variance"), rounds=16),
+    Case(
+        with_internal_outputs("batch_norm"),
+        draw_batch_norm,
+        batch_norm,
+        constants=("mean", "variance"),
+        rounds=16,
+    ),
 ]

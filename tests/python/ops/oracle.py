@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 import scull
-from scull import layers
+from scull import _operators, layers
 
 torch.set_num_threads(1)
 DEVICE = os.environ.get("SCULL_TEST_DEVICE", "cpu")
@@ -39,6 +39,16 @@ class Case:
     def name(self):
         operator = getattr(self.operator, "__name__", self.operator)
         return f"{operator}-{self.label}" if self.label else operator
+
+
+def with_internal_outputs(name):
+    """For a case that also compares the outputs that `layers` hides."""
+
+    def build(**keywords):
+        return tuple(_operators.append(_operators.OPERATORS[name], keywords).values())
+
+    build.__name__ = name
+    return build
 
 
 class Batch(np.ndarray):

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 import scull
-from ops.oracle import Case, Ragged
+from ops.oracle import Case, Ragged, with_internal_outputs
 
 
 def nest(d, sequences):
@@ -142,6 +142,6 @@ CASES = [
     Case("sequence_expand", draw_expand, expand, constants=("like",)),
     Case("context_projection", draw_contexts, contexts),
     Case("ctc", draw_ctc, ctc, rounds=10),
-    Case("ctc_decode", draw_decode, decode),
+    Case(with_internal_outputs("ctc_decode"), draw_decode, decode),
     Case("edit_distance", draw_distance, distance, rounds=10, dtypes=("float32",)),
 ]
