@@ -178,6 +178,25 @@ static sc_status copy_ops(planning *pass, bool updates) {
     return SC_OK;
 }
 
+// These get their values only after the gradients, so nothing but the updates may read them.
+static sc_status find_steering_feed(const planning *pass, sc_args fetches, const char *name,
+                                    sc_var_id *feed) {
+    sc_var_id id = sc_find_var(pass->source, name);
+    bool read = false;
+    for (size_t i = 0; i < fetches.count; i++)
+        read |= fetches.ids[i] == id;
+    for (size_t i = 0; i < pass->block.count; i++) {
+        const sc_op *op = pass->block.at[i];
+        for (sc_arg_walk arg = {op->inputs}; pass->needed[i] && sc_next_arg(&arg);)
+            read |= arg.id == id && op->phase != SC_OPTIMIZE;
+    }
+    if (read)
+        return sc_fail(SC_INVALID,
+                       "'%s' is for the optimizers alone; use a variable of another name", name);
+    *feed = id && pass->routine->used[id] ? id : 0;
+    return SC_OK;
+}
+
 // Feeds arrive on the host, and the plan copies them to where they are needed.
 static sc_status give_devices(planning *pass, sc_args kept, const sc_device *device) {
     sc_routine *routine = pass->routine;
@@ -223,8 +242,9 @@ sc_status sc_routine_plan(const sc_program *source, sc_args fetches, const sc_de
     SC_TRY(copy_ops(&pass, false));
     SC_TRY(copy_ops(&pass, true));
     if (routine->updates.count > 0) {
-        routine->step = sc_find_var(source, SC_FEED_STEP);
-        routine->squared_norm = sc_find_var(source, SC_FEED_SQUARED_NORM);
+        SC_TRY(find_steering_feed(&pass, fetches, SC_FEED_STEP, &routine->step));
+        SC_TRY(find_steering_feed(&pass, fetches, SC_FEED_ROWS, &routine->rows));
+        SC_TRY(find_steering_feed(&pass, fetches, SC_FEED_SQUARED_NORM, &routine->squared_norm));
     }
     return create_executor(&pass, fetches, device);
 }

@@ -27,8 +27,8 @@ typedef struct {
     sc_var_id *table_of; // the same: for a table, its state and its gradients, that table
     SC_ARRAY(sc_key_feed) key_feeds;
     SC_ARRAY(sc_row_count) row_counts;
-    sc_param_grads updates; // with the statistics
-    sc_var_id step, squared_norm;
+    sc_param_grads updates;             // with the statistics
+    sc_var_id step, rows, squared_norm; // the updates' own feeds, or 0; `row_counts` replace `rows`
     sc_arena arena;
 } sc_routine;
 

@@ -26,9 +26,7 @@ static sc_status lend(const run *r, sc_var_id id, sc_tensor value) {
 }
 
 static bool steers_updates(const run *r, sc_var_id id) {
-    return r->routine->updates.count > 0 &&
-           (id == r->routine->step || id == r->routine->squared_norm ||
-            strcmp(r->source->vars.at[id].name, SC_FEED_ROWS) == 0);
+    return id == r->routine->step || id == r->routine->rows || id == r->routine->squared_norm;
 }
 
 static sc_status take_feed(run *r, const scull_binding *feed) {

@@ -165,6 +165,8 @@ def embedding(
                 f"{name}: found {ids!r}; a table takes a feed of uint64 keys, so feed those or "
                 "give the number of `rows`"
             )
+        if rows is not None and _abi.integer(rows, f"{name}: rows") < 1:
+            raise InvalidError(f"{name}: rows: found {rows}; expected 1 or more")
         if rows is None and sparse is False:
             raise InvalidError(f"{name}: a table's gradient is sparse; give the number of `rows`")
         weights = parameter(name, [rows, dim], dtype, init=Normal(0.01) if init is None else init)

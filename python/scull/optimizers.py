@@ -6,6 +6,7 @@ sequences, as a job does; `Ftrl` alone descends the sum. A scalar loss is taken 
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_char_p, c_void_p
 from typing import Any, ClassVar
@@ -56,6 +57,11 @@ class Optimizer:
         clip_norm: float | None = None,
         **settings: float,
     ) -> None:
+        if not isinstance(lr, (numbers.Real, type(None))):
+            raise TypeError(
+                f"{self.type}: lr: found {type(lr).__name__}; expected a number. "
+                "`minimize` and `apply` choose the parameters"
+            )
         if "betas" in settings:
             raise InvalidError(f"{self.type}: found betas; expected beta1 and beta2")
         given = {"lr": lr, "clip_norm": clip_norm, **settings}
@@ -82,12 +88,12 @@ class Optimizer:
 
         Each comes with its gradient from `append_backward`, or with one computed from that.
         """
-        flat = [variable for pair in pairs for variable in pair]
-        if not flat:
+        listed = list(pairs)
+        if not listed:
             return
-        program = Program.of(flat)
+        program = Program.of(*listed)
         args = list(self._settings)
-        for weights, grad in zip(flat[::2], flat[1::2]):
+        for weights, grad in listed:
             args += program._inputs("Param", [weights]) + program._inputs("Grad", [grad])
         _append(program._handle, encode(self.type), _abi.arg_list(args))
 

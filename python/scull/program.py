@@ -151,7 +151,7 @@ class Program:
         return Variable(self, var.value)
 
     def _inputs(self, slot: str, variables: Iterable[Variable | str | None]) -> list[_abi.Arg]:
-        listed = [variables] if isinstance(variables, str) else variables
+        listed = [variables] if isinstance(variables, (str, Variable)) else variables
         return [_abi.input_arg(slot, 0 if v is None else self._id_of(v)) for v in listed]
 
     def append(

@@ -311,3 +311,12 @@ def test_ctrl_c_ends_a_loop_and_updates_nothing(tmp_path, loaded):
         signal.signal(signal.SIGALRM, before)
     assert executor.get("w") == 1
     assert executor.run({"turns": 1}, "w") == 0.5
+
+
+@pytest.mark.parametrize("name", ["step", "step_rows", "squared_norm"])
+def test_only_the_optimizers_read_their_feeds(name):
+    with scull.Program() as program:
+        optimizers.SGD(clip_norm=1).minimize(layers.parameter("w", [1]))
+    for fetch in (name, program[name] + 1):
+        with pytest.raises(InvalidError, match=f"'{name}' is for the optimizers alone"):
+            scull.Executor(program).run({}, fetch)
