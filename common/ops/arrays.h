@@ -79,8 +79,9 @@ static inline const sc_math *sc_any_math(const sc_call *call) {
     (call)->math->pointwise->map(&(sc_map){SC_MAP_##formula, __VA_ARGS__})
 
 // Room for elements of the kernel's dtype, as sc_call_scratch gives it.
-SC_MUST_USE static inline sc_status sc_spare(const sc_call *call, size_t count, void **elements) {
-    return sc_call_scratch(call, count * sc_dtype_size(sc_call_dtype(call)), elements);
+SC_MUST_USE static inline sc_status sc_spare(const sc_call *call, size_t count,
+                                             void *pointer_address) {
+    return sc_call_scratch(call, count * sc_dtype_size(sc_call_dtype(call)), pointer_address);
 }
 
 static inline sc_axis sc_along(const sc_shape *shape, int axis) {

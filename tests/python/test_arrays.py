@@ -88,6 +88,12 @@ def test_nan_wins_an_extreme_and_sorts_last():
 def test_a_batch_of_one_row_is_not_stretched():
     with pytest.raises(scull.InvalidError, match=r"Y has shape \[1, 2\].*declared as 1"):
         run(layers.add, np.ones((3, 2)), np.ones((1, 2)))
+    for measure in (layers.cos_sim, layers.squared_l2_distance):
+        with pytest.raises(scull.InvalidError, match=r"Y has shape \[1, 2\]; expected \[3, 2\]"):
+            run(measure, np.ones((3, 2)), np.ones((1, 2)))
+    for counts in [(1, 3), (3, 1)]:
+        with pytest.raises(scull.InvalidError, match="matmul: .* declared as a single matrix"):
+            run(layers.matmul, *(np.ones((count, 2, 2)) for count in counts))
 
 
 @pytest.mark.parametrize(
@@ -134,3 +140,16 @@ def test_noise_has_its_distribution_and_follows_its_seeds(name, attrs, cdf):
     # Kolmogorov and Smirnov's test, at one in a thousand.
     shares = np.array([cdf(x) for x in np.sort(first)])
     assert np.abs(shares - np.arange(count) / count).max() < 1.95 / count**0.5
+
+
+def test_dropout_masks_its_input_and_its_gradient_alike():
+    x = np.random.default_rng(0).uniform(1, 2, (100, 100)).astype("float32")
+    with scull.Program() as program:
+        feed = layers.data("x", [None, 100])
+        out = layers.dropout(feed, rate=0.2)
+    scull.append_backward(out, feeds=[feed])
+    found, slopes = scull.Executor(program, device=DEVICE).run({feed: x}, [out, feed.grad])
+    kept = found != 0
+    assert abs(kept.mean() - 0.8) < 0.016  # four standard deviations
+    np.testing.assert_allclose(found, x * kept / 0.8, rtol=1e-6)
+    np.testing.assert_allclose(slopes, kept / 0.8, rtol=1e-6)

@@ -1,6 +1,6 @@
 // The product of vectors, matrices or batches of matrices.
+#include "common/ops/arrays.h"
 #include "common/ops/linear/product.h"
-#include "common/ops/op.h"
 
 enum { X, Y, OUT_GRAD };
 
@@ -31,9 +31,11 @@ static matrices matrices_of(const sc_call *call, int slot) {
                       tensor->data};
 }
 
-// Whether all of the other operand's matrices meet this one's only matrix.
-static bool is_shared(const matrices *one, const matrices *other) {
-    return one->count == 1 && one->batch.rank <= other->batch.rank;
+// Whether all of the other operand's matrices meet this one's only matrix. As in broadcasting, a
+// batch that merely happens to have one is not repeated.
+static bool is_shared(const sc_call *call, int slot, const matrices *one, const matrices *other) {
+    return sc_shape_span(sc_declared_shape(call, slot), 0, one->batch.rank) == 1 &&
+           one->count == 1 && one->batch.rank <= other->batch.rank;
 }
 
 static sc_status refuse(const sc_call *call, const char *reason) {
@@ -53,9 +55,9 @@ static sc_status infer(const sc_call *call) {
     // Offsets divide X's first axis, and pass to Out if that does.
     bool keeps_rows = x.batch.rank >= y.batch.rank && left->shape.rank > 1 + x.transposed;
     bool keeps_lod = keeps_rows && left->lod.levels > 0;
-    bool x_repeats = is_shared(&x, &y) && !keeps_lod;
-    if (!x_repeats && !is_shared(&y, &x) && !sc_shapes_agree(&x.batch, &y.batch))
-        return refuse(call, "expected batches of one shape, or a single matrix in either");
+    bool x_repeats = is_shared(call, X, &x, &y) && !keeps_lod;
+    if (!x_repeats && !is_shared(call, Y, &y, &x) && !sc_shapes_agree(&x.batch, &y.batch))
+        return refuse(call, "expected batches of one shape, or either declared as a single matrix");
     sc_shape shape = x_repeats ? y.batch : x.batch;
     if (left->shape.rank > 1)
         shape.dims[shape.rank++] = x.rows;

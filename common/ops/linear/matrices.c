@@ -24,7 +24,7 @@ static sc_status run_inverse(const sc_call *call) {
     const sc_tensor *x = sc_in(call, X);
     size_t n = matrices_of(x).inner;
     void *work = NULL;
-    SC_TRY(sc_take_elements(call, SC_MIN(n * n, sc_elements(x)), &work));
+    SC_TRY(sc_spare(call, SC_MIN(n * n, sc_elements(x)), &work));
     for (size_t at = 0; at < sc_elements(x); at += n * n)
         if (!call->math->linear->invert(n, sc_element_at(x, at), work,
                                         sc_element_at(sc_out(call, 0), at)))
@@ -38,7 +38,7 @@ static sc_status run_inverse_grad(const sc_call *call) {
     sc_axis all = matrices_of(out);
     size_t n = all.inner;
     void *half = NULL;
-    SC_TRY(sc_take_elements(call, sc_elements(out), &half));
+    SC_TRY(sc_spare(call, sc_elements(out), &half));
     sc_gemm left = {n,        n, n, .transpose_a = true, .a = out->data, .b = sc_in(call, 1)->data,
                     .c = half};
     sc_gemm right = {

@@ -3,15 +3,17 @@
 
 enum { X, Y, OUT_GRAD };
 
-static bool is_one_row(const sc_tensor *y) {
-    return y->shape.rank > 0 && sc_shape_span(&y->shape, 0, sc_last_axis(y)) == 1;
+// As in broadcasting, a batch that merely happens to have one row is not repeated.
+static bool is_y_shared(const sc_call *call) {
+    const sc_shape *y = sc_declared_shape(call, Y);
+    return y->rank > 0 && sc_shape_span(y, 0, y->rank - 1) == 1;
 }
 
 static sc_status infer(const sc_call *call) {
     SC_TRY(sc_expect_rank(call, X, 2, SC_MAX_RANK));
     const sc_tensor *x = sc_in(call, X);
     const sc_tensor *y = sc_in(call, Y);
-    sc_shape expected = is_one_row(y) ? y->shape : x->shape;
+    sc_shape expected = is_y_shared(call) ? y->shape : x->shape;
     expected.dims[expected.rank - 1] = x->shape.dims[sc_last_axis(x)];
     SC_TRY(sc_expect_shape(call, Y, y, expected));
     sc_type_like(sc_out(call, 0), x);
@@ -29,7 +31,7 @@ static sc_status pairs_of(const sc_call *call, sc_row_pairs *pairs) {
     double eps = sc_attr_of(call, 0)->number;
     SC_TRY(sc_row_set_of(call, sc_last_axis(sc_in(call, X)), eps, &pairs->set));
     pairs->x_stride = pairs->set.width;
-    pairs->y_stride = is_one_row(sc_in(call, Y)) ? 0 : pairs->set.width;
+    pairs->y_stride = is_y_shared(call) ? 0 : pairs->set.width;
     return SC_OK;
 }
 
@@ -52,10 +54,10 @@ static sc_status run_grad(const sc_call *call) {
     sc_row_pairs swapped = {pairs.measure, pairs.set, pairs.set.x, pairs.y_stride, pairs.x_stride};
     swapped.set.x = pairs.y;
     void *terms = dy->data;
-    if (is_one_row(dy))
-        SC_TRY(sc_take_elements(call, sc_elements(sc_in(call, X)), &terms));
+    if (is_y_shared(call))
+        SC_TRY(sc_spare(call, sc_elements(sc_in(call, X)), &terms));
     call->math->linear->measure_pairs_grad(&swapped, dout, terms);
-    if (is_one_row(dy))
+    if (is_y_shared(call))
         call->math->sum_axis((sc_axis){1, pairs.set.rows, pairs.set.width}, terms, dy->data);
     return SC_OK;
 }

@@ -1,14 +1,8 @@
 // What the operators that treat each row apart have in common.
 #pragma once
 
-#include "common/ops/op.h"
+#include "common/ops/arrays.h"
 #include "kernels/linear.h"
-
-// Room on the operator's device for `count` elements of its dtype.
-SC_MUST_USE static inline sc_status sc_take_elements(const sc_call *call, size_t count,
-                                                     void *pointer_address) {
-    return sc_call_scratch(call, count * sc_dtype_size(sc_call_dtype(call)), pointer_address);
-}
 
 // The first input, with a row for each position along the axes before `axis`.
 SC_MUST_USE static inline sc_status sc_row_set_of(const sc_call *call, int axis, double eps,
@@ -16,7 +10,7 @@ SC_MUST_USE static inline sc_status sc_row_set_of(const sc_call *call, int axis,
     const sc_tensor *x = sc_in(call, 0);
     *set = (sc_row_set){(size_t)sc_shape_span(&x->shape, 0, axis),
                         (size_t)sc_shape_span(&x->shape, axis, x->shape.rank), eps, x->data};
-    return sc_take_elements(call, set->rows * SC_ROW_NOTES, &set->notes);
+    return sc_spare(call, set->rows * SC_ROW_NOTES, &set->notes);
 }
 
 static inline int sc_last_axis(const sc_tensor *tensor) {

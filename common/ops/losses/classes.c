@@ -44,7 +44,7 @@ static sc_status input_of(const sc_call *call, sc_classified *input) {
                              .self_norm = sc_attr_of(call, SELF_NORM)->number};
     if (is_unchecked(call))
         return SC_OK;
-    SC_TRY(sc_take_elements(call, input->rows * SC_CLASS_NOTES, &input->notes));
+    SC_TRY(sc_spare(call, input->rows * SC_CLASS_NOTES, &input->notes));
     return is_soft(call) ? sc_real_labels(call, &input->soft)
                          : sc_read_index(call, LABEL, input->classes, &input->hard);
 }

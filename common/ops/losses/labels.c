@@ -25,7 +25,7 @@ sc_status sc_real_labels(const sc_call *call, const void **labels) {
     if (!sc_is_index(label))
         return SC_OK;
     void *reals = NULL;
-    SC_TRY(sc_take_elements(call, sc_elements(label), &reals));
+    SC_TRY(sc_spare(call, sc_elements(label), &reals));
     call->math->indexing->from_integers(sc_elements(label), sc_dtype_size(label->dtype),
                                         label->data, reals);
     *labels = reals;

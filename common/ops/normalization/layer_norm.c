@@ -44,7 +44,7 @@ static sc_status run_grad(const sc_call *call) {
     SC_TRY(sc_row_set_of(call, first_axis(call), sc_attr_of(call, EPS)->number, &set));
     void *terms = NULL;
     if (sc_out(call, SCALE))
-        SC_TRY(sc_take_elements(call, set.rows * set.width, &terms));
+        SC_TRY(sc_spare(call, set.rows * set.width, &terms));
     call->math->linear->layer_norm_grad(&set, data_of(sc_in(call, SCALE)), dout,
                                         data_of(sc_out(call, X)), terms);
     sc_axis down = {1, set.rows, set.width};
