@@ -98,25 +98,25 @@ static void make_grad(sc_grad *grad) {
 }
 
 // clang-format off
-#define KERNELS(run) \
+#define NUMBER_KERNELS(run) \
     {{SC_CPU, SC_F32, run}, {SC_CPU, SC_F64, run}, {SC_CPU, SC_I32, run}, {SC_CPU, SC_I64, run}, \
      {SC_CUDA, SC_F32, run}, {SC_CUDA, SC_I32, run}, {SC_CUDA, SC_I64, run}}
 // clang-format on
 
-#define BINARY(op, formula, text, kernel, ...)                  \
+#define BINARY(op, formula, text, ...)                          \
     const sc_op_def sc_op_##op = {                              \
         .name = #op,                                            \
         .doc = text ", element by element, with broadcasting.", \
         .inputs = {{"X"}, {"Y"}},                               \
         .outputs = {{"Out"}},                                   \
         .infer = infer,                                         \
-        .kernels = KERNELS(kernel),                             \
         .variant = SC_MAP_##formula,                            \
         __VA_ARGS__,                                            \
     }
 
-#define WITH_GRAD_OP(op, formula, text)                                                     \
-    BINARY(op, formula, text, run, .make_grad = make_grad, .grad_op = &sc_op_##op##_grad);  \
+#define WITH_GRAD_OP(op, formula, text, kernels_of)                                         \
+    BINARY(op, formula, text, .kernels = kernels_of(run), .make_grad = make_grad,           \
+           .grad_op = &sc_op_##op##_grad);                                                  \
     const sc_op_def sc_op_##op##_grad = {                                                   \
         .name = #op "_grad",                                                                \
         .doc = "The gradients of " #op ", in the shape of its result.",                     \
@@ -128,13 +128,15 @@ static void make_grad(sc_grad *grad) {
         .variant = SC_MAP_##formula,                                                        \
     }
 
-BINARY(add, ADD, "X + Y", run_add, .make_grad = make_add_grad);
-BINARY(subtract, SUBTRACT, "X - Y", run, .make_grad = make_subtract_grad);
-BINARY(multiply, MULTIPLY, "X times Y", run, .make_grad = make_multiply_grad);
-WITH_GRAD_OP(divide, DIVIDE, "X / Y");
-WITH_GRAD_OP(maximum, MAXIMUM, "The larger of X and Y");
-WITH_GRAD_OP(minimum, MINIMUM, "The smaller of X and Y");
-WITH_GRAD_OP(pow, POW, "X to the power of Y");
+BINARY(add, ADD, "X + Y", .kernels = NUMBER_KERNELS(run_add), .make_grad = make_add_grad);
+BINARY(subtract, SUBTRACT, "X - Y", .kernels = NUMBER_KERNELS(run),
+       .make_grad = make_subtract_grad);
+BINARY(multiply, MULTIPLY, "X times Y", .kernels = NUMBER_KERNELS(run),
+       .make_grad = make_multiply_grad);
+WITH_GRAD_OP(divide, DIVIDE, "X / Y", SC_FLOAT_KERNELS);
+WITH_GRAD_OP(maximum, MAXIMUM, "The larger of X and Y", NUMBER_KERNELS);
+WITH_GRAD_OP(minimum, MINIMUM, "The smaller of X and Y", NUMBER_KERNELS);
+WITH_GRAD_OP(pow, POW, "X to the power of Y", SC_FLOAT_KERNELS);
 
 // ---- With constants
 
@@ -174,5 +176,5 @@ const sc_op_def sc_op_scale = {
               SC_ATTR_NUMBER("bias", 0, -INFINITY, INFINITY)},
     .infer = infer_scale,
     .make_grad = make_scale_grad,
-    .kernels = KERNELS(run_scale),
+    .kernels = NUMBER_KERNELS(run_scale),
 };

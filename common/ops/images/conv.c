@@ -160,10 +160,19 @@ static sc_status run_grad(const sc_call *call) {
     return SC_OK;
 }
 
+// For volumes, cuDNN's one repeatable way to the gradient of X takes no dilation.
+static bool suits_cudnn(const sc_call *call) {
+    const sc_attr *dilation = sc_attr_of(call, DILATION);
+    bool dilated = false;
+    for (size_t i = 0; i < dilation->count; i++)
+        dilated |= dilation->ints[i] > 1;
+    return !dilated;
+}
+
 // clang-format off
 #define ATTRS SC_WINDOW_ATTRS, SC_ATTR_INTS("dilation"), SC_ATTR_COUNT("groups", 1)
 
-#define CONVOLUTION(op, kind, text, ...) \
+#define CONVOLUTION(op, kind, suits_cuda, text, ...) \
     const sc_op_def sc_op_##op = { \
         .name = #op, \
         .doc = text, \
@@ -173,7 +182,7 @@ static sc_status run_grad(const sc_call *call) {
         .infer = infer, \
         .make_grad = sc_emit_grad_op, \
         .grad_op = &sc_op_##op##_grad, \
-        .kernels = SC_IMAGE_KERNELS(run, NULL), \
+        .kernels = SC_IMAGE_KERNELS(run, suits_cuda), \
         .variant = kind, \
     }; \
     const sc_op_def sc_op_##op##_grad = { \
@@ -187,18 +196,18 @@ static sc_status run_grad(const sc_call *call) {
                     SC_INPUT_GRAD("BiasGrad", BIAS, SC_SLOT_OPTIONAL)}, \
         .attrs = {__VA_ARGS__}, \
         .infer = infer_grad, \
-        .kernels = SC_IMAGE_KERNELS(run_grad, NULL), \
+        .kernels = SC_IMAGE_KERNELS(run_grad, suits_cuda), \
         .variant = kind, \
     }
 
-CONVOLUTION(conv2d, FLAT,
+CONVOLUTION(conv2d, FLAT, NULL,
             "The convolution of images X with Weight [filters, channels / groups, height, width], "
             "plus Bias. Stride and dilation are 1 unless given, and padding is 0.",
             ATTRS);
-CONVOLUTION(conv3d, SOLID,
+CONVOLUTION(conv3d, SOLID, suits_cudnn,
             "As conv2d, for volumes X and Weight [filters, channels / groups, depth, height, width].",
             ATTRS);
-CONVOLUTION(conv2d_transpose, TRANSPOSED,
+CONVOLUTION(conv2d_transpose, TRANSPOSED, NULL,
             "What conv2d's gradient does, to images X with Weight [channels, filters / groups, "
             "height, width], plus Bias. `output_padding` lengthens the result's sides.",
             ATTRS, SC_ATTR_INTS("output_padding"));

@@ -97,6 +97,11 @@ bool suits(cudnnConvolutionFwdAlgo_t algorithm, cudnnConvolutionDescriptor_t con
             volume(conv->sweep.dilation) == 1);
 }
 
+bool suits(cudnnConvolutionBwdDataAlgo_t algorithm, cudnnConvolutionDescriptor_t conv) {
+    return algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1 && is_live(conv) &&
+           (conv->sweep.rank == 2 || volume(conv->sweep.dilation) == 1);
+}
+
 } // namespace
 
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t *descriptor) {
@@ -184,8 +189,7 @@ cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(
     cudnnConvolutionBwdDataAlgo_t algorithm, size_t *bytes) {
     ENTER(CUDNN_STATUS_INTERNAL_ERROR);
     Problem p = {};
-    TRY(read_problem(handle, dx_shape, w_shape, conv, dy_shape,
-                     algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, &p));
+    TRY(read_problem(handle, dx_shape, w_shape, conv, dy_shape, suits(algorithm, conv), &p));
     *bytes = workspace_of(p);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -199,8 +203,7 @@ cudnnStatus_t cudnnConvolutionBackwardData(cudnnHandle_t handle, const void *alp
                                            cudnnTensorDescriptor_t dx_shape, void *dx) {
     ENTER(CUDNN_STATUS_INTERNAL_ERROR);
     Problem p = {};
-    TRY(read_problem(handle, dx_shape, w_shape, conv, dy_shape,
-                     algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, &p));
+    TRY(read_problem(handle, dx_shape, w_shape, conv, dy_shape, suits(algorithm, conv), &p));
     return launch(handle, p, X, {dx, w, dy}, alpha, beta, workspace, bytes);
 }
 
