@@ -42,7 +42,7 @@ def test_a_net_learns_and_then_scores_as_in_pytorch(layout):
     main, test, out = build(layout, 10)
     executor = scull.Executor(main, threads=1)
     for variable in main.parameters():
-        layer, _, name = variable.name.replace(".scale", ".weight").rpartition(".")
+        layer, _, name = variable.name.rpartition(".")
         getattr(stored[layer], name).data = torch.from_numpy(executor.get(variable))
 
     def laid_out(tensor):
@@ -107,6 +107,12 @@ def test_a_wrong_layer_is_refused_and_leaves_nothing_behind(layer, message):
         with pytest.raises(scull.InvalidError, match=re.escape(message)):
             layer(x)
     assert main.variables() == [x]
+
+
+def test_one_side_stands_for_both():
+    with scull.Program():
+        x = layers.data("x", [None, 3, 8, 8])
+        assert nets.conv2d(x, 4, [3]).shape == nets.conv2d(x, 4, 3).shape == (None, 4, 6, 6)
 
 
 @pytest.fixture

@@ -30,10 +30,11 @@ def _channels(name: str, x: Variable, layout: Layout) -> int:
 
 
 def _pair(name: str, kernel_size: Sides) -> list[int]:
-    sides = list(kernel_size) if isinstance(kernel_size, Sequence) else [kernel_size] * 2
-    if len(sides) != 2 or not all(isinstance(s, numbers.Integral) and s > 0 for s in sides):
+    sides = list(kernel_size) if isinstance(kernel_size, Sequence) else [kernel_size]
+    valid = all(isinstance(s, numbers.Integral) and s > 0 for s in sides)
+    if len(sides) not in (1, 2) or not valid:
         raise InvalidError(f"{name}: kernel_size is {kernel_size!r}; expected 1 or 2 sides, from 1")
-    return sides
+    return [sides[0], sides[-1]]
 
 
 def conv2d(
@@ -80,7 +81,7 @@ def batch_norm(
     layout: Layout = "NCHW",
     name: str | None = None,
 ) -> Variable:
-    """Normalises each column or channel, and learns `NAME.scale` and `NAME.bias` for it.
+    """Normalises each column or channel, and learns `NAME.weight` and `NAME.bias` for it.
 
     Training uses the moments of the batch, or in a job of each lane, and averages them in
     `NAME.mean` and `NAME.variance`, which a clone for test uses.
@@ -90,7 +91,7 @@ def batch_norm(
         name = name or program.unique_name("batch_norm")
         shape = [_channels(name, x, layout)]
         stored = [
-            parameter(f"{name}.scale", shape, x.dtype, init=1),
+            parameter(f"{name}.weight", shape, x.dtype, init=1),
             parameter(f"{name}.bias", shape, x.dtype),
             parameter(f"{name}.mean", shape, x.dtype, statistic=True),
             parameter(f"{name}.variance", shape, x.dtype, init=1, statistic=True),
