@@ -1,9 +1,11 @@
 """onnxruntime on an export, fed by the manual's recipe, gives the scores of `scull predict`."""
 
+import base64
 import csv
 import json
 import random
 
+import exports
 import numpy as np
 import pytest
 import ragged
@@ -143,6 +145,30 @@ def test_external_data_from_a_safetensors_export(scull):
     (scull.directory / "out/model.onnx.data").unlink()
     with pytest.raises(Exception, match="model.onnx.data"):
         RECIPE["Model"](scull.directory / "out/model.onnx")
+
+
+UP_TO_1 = b"end\x18\x02\x2a\x08\x0a\x04"  # a slice of one place, and the head of its next attribute
+
+
+# Each changes the first such attribute in the stored program, but no shape and no length.
+@pytest.mark.parametrize(
+    ("case", "operator", "usual", "other"),
+    [
+        ("din", "slice", UP_TO_1 + b"step\x18\x02", UP_TO_1 + b"step\x18\x04"),
+        ("classes", "softmax", b"axis\x18\x01", b"axis\x18\x00"),
+        ("dnn", "batch_norm", b"NCHW", b"NHWC"),
+    ],
+    ids=["step", "axis", "layout"],
+)
+def test_an_attribute_without_an_onnx_form_is_refused(scull, case, operator, usual, other):
+    scull.run("export", train(scull, *CASES[case]), "--out", "model.safetensors")
+    data = (scull.directory / "model.safetensors").read_bytes()
+    text = exports.header_of(data)[0]["__metadata__"]["scull.program"].encode()
+    changed = base64.b64encode(base64.b64decode(text).replace(usual, other, 1))
+    scull.write("changed", exports.sealed(data.replace(text, changed)))
+    error = scull.error("export", "changed", "--out", "model.onnx")
+    assert f"operator {operator} has no ONNX form for these inputs" in error
+    assert not (scull.directory / "model.onnx").exists()
 
 
 def test_options_of_the_other_format_are_refused(scull):

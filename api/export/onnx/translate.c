@@ -93,11 +93,12 @@ static const form *form_of(const sc_op_def *def) {
 }
 
 // A stored program may be anything. The forms are for float32, with all sizes but the first known,
-// and for the zoo's use of slice and softmax.
+// and for the zoo's use of slice, softmax and batch_norm.
 static bool is_translatable(const sc_translation *t, const sc_op *op) {
     bool plain = t->program->types.at[sc_arg(op->outputs[0])].dtype == SC_F32;
     plain &= op->def != &sc_op_slice || sc_onnx_attr(op, "step")->integer == 1;
     plain &= op->def != &sc_op_softmax || sc_onnx_attr(op, "axis")->integer == -1;
+    plain &= op->def != &sc_op_batch_norm || sc_onnx_attr(op, "layout")->integer == 0; // NCHW
     for (sc_arg_walk arg = {op->inputs}; sc_next_arg(&arg);) {
         const sc_tensor *type = &t->program->types.at[arg.id];
         bool looked_up = op->def == &sc_op_lookup_table || op->def == &sc_op_lookup_lists;
