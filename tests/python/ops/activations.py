@@ -1,5 +1,7 @@
 """Activations."""
 
+import math
+
 import torch
 from torch.nn import functional
 
@@ -49,6 +51,8 @@ CASES = [
     unary("softrelu", lambda x: x.clamp(-4, 4).exp().log1p(), threshold=4),
     Case("softmax", draw_along, lambda x, axis: x.softmax(axis), rounds=10),
     Case("log_softmax", draw_along, lambda x, axis: x.log_softmax(axis), rounds=10),
+    unary("dropout", torch.clone, training=False),
+    unary("prior_correction", lambda x: x + math.log(0.2), rate=0.2, training=False),
     Case("prelu", draw_prelu, prelu),
     Case("maxout", draw_maxout, maxout),
 ]
