@@ -56,6 +56,12 @@ foreach(level avx2 avx512)
   endif()
 endforeach()
 
+# At a sanitizer's -O1, the product's accumulators would lie in memory and be checked at each use.
+if(SCULL_SANITIZE)
+  set_property(SOURCE kernels/cpu/gemm_avx2.c kernels/cpu/gemm_avx512.c APPEND
+               PROPERTY COMPILE_OPTIONS -O3)
+endif()
+
 add_library(scull_core STATIC ${sources})
 target_include_directories(scull_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(scull_core PUBLIC scull_proto PkgConfig::DEPENDENCIES Threads::Threads m

@@ -32,11 +32,14 @@ install_packages() {
         apt-get install -qq -y --no-install-recommends $missing >/dev/null
 }
 
+# Compilers and linters spend a tenth of their time on page faults without this.
+HUGE_PAGES=GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+
 # build PRESET [TARGET]
 build() {
     # shellcheck disable=SC2086 # a list of words
     install_packages $BUILD_PACKAGES
     echo "Building ($1)" >&2
     cmake --preset "$1" --log-level=WARNING -DSCULL_WERROR="${SCULL_WERROR:-OFF}" >/dev/null
-    cmake --build --preset "$1" --target "${2:-all}" -- --quiet >&2
+    env "$HUGE_PAGES" cmake --build --preset "$1" --target "${2:-all}" -- --quiet >&2
 }
