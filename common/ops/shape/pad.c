@@ -131,8 +131,8 @@ static sc_status infer_tile(const sc_call *call) {
         if (size != SC_ANY && __builtin_mul_overflow(size, times, &shape.dims[i]))
             return sc_fail(SC_INVALID, "Out is too large");
     }
-    bool same_rows =
-        shape.rank == x->shape.rank && from_end(repeats->count, repeats->ints, shape.rank) == 1;
+    bool same_rows = shape.rank > 0 && shape.rank == x->shape.rank &&
+                     from_end(repeats->count, repeats->ints, shape.rank) == 1;
     return sc_type_reshaped(sc_out(call, 0), x, shape, same_rows);
 }
 
