@@ -7,7 +7,8 @@
 
 #define SC_CACHE_MAGIC "SCULLROW"
 
-// Raise it when the layout changes, or what a parser makes of a row.
+// Raise it when the layout changes, or what a parser makes of a row. A cache is then built anew,
+// but converted files are users' data, and their old versions must still be read.
 enum { SC_CACHE_VERSION = 1 };
 
 typedef struct {
