@@ -72,10 +72,10 @@ sc_status sc_clerk_score_batch(sc_clerk *clerk, const float **scores, size_t *fi
         return sc_fail(SC_INVALID, "a model must give each row %zu score%s", width,
                        width == 1 ? "" : "s");
     *scores = found->data;
-    size_t i = 0;
-    while (i < clerk->batch.rows * width && isfinite((*scores)[i]))
-        i++;
-    *finite = i / width;
+    for (*finite = 0; *finite < clerk->batch.rows; ++*finite)
+        for (size_t i = 0; i < width; i++)
+            if (!isfinite((*scores)[*finite * width + i]))
+                return SC_OK;
     return SC_OK;
 }
 
