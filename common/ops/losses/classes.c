@@ -79,38 +79,15 @@ static sc_status run_grad(const sc_call *call) {
     return SC_OK;
 }
 
-#define LOSS(type, kind, text, ...)                                         \
-    const sc_op_def sc_op_##type = {                                        \
-        .name = #type,                                                      \
-        .doc = (text),                                                      \
-        .inputs = {{"X"}, {"Label", SC_INDEX}},                             \
-        .outputs = {{"Out"}},                                               \
-        .attrs = {__VA_ARGS__},                                             \
-        .infer = infer,                                                     \
-        .make_grad = sc_emit_grad_op,                                       \
-        .grad_op = &sc_op_##type##_grad,                                    \
-        .kernels = SC_FLOAT_KERNELS(run),                                   \
-        .variant = (kind),                                                  \
-    };                                                                      \
-    const sc_op_def sc_op_##type##_grad = {                                 \
-        .name = #type "_grad",                                              \
-        .doc = "The gradient of " #type ".",                                \
-        .inputs = {SC_INPUT("X", X, 0), SC_INPUT("Label", LABEL, SC_INDEX), \
-                   SC_OUTPUT_GRAD("OutGrad", 0)},                           \
-        .outputs = {SC_INPUT_GRAD("XGrad", X, 0)},                          \
-        .attrs = {__VA_ARGS__},                                             \
-        .infer = infer_grad,                                                \
-        .kernels = SC_FLOAT_KERNELS(run_grad),                              \
-        .variant = (kind),                                                  \
-    }
-
-LOSS(softmax_cross_entropy, LOGITS,
-     "-ln of the softmax of each row of logits X [..., classes] at its class Label, as [..., 1]. "
-     "With `soft_label`, Label has a weight for each class. A wrong class is an error if Label "
-     "holds integers, and else gives NaN.",
-     SC_ATTR_BOOL("soft_label", false));
-LOSS(cross_entropy, PROBABILITIES,
-     "-ln of each row of probabilities X [..., classes] at its class Label, as [..., 1]. With "
-     "`soft_label`, Label has a weight for each class. With `self_norm` above 0, a row is divided "
-     "by its sum Z, and self_norm ln(Z)^2 is added.",
-     SC_ATTR_BOOL("soft_label", false), SC_ATTR_AMOUNT("self_norm", 0));
+SC_LOSS(
+    softmax_cross_entropy, LOGITS, infer_grad,
+    "-ln of the softmax of each row of logits X [..., classes] at its class Label, as [..., 1]. "
+    "With `soft_label`, Label has a weight for each class. A wrong class is an error if Label "
+    "holds integers, and else gives NaN.",
+    SC_ATTR_BOOL("soft_label", false));
+SC_LOSS(
+    cross_entropy, PROBABILITIES, infer_grad,
+    "-ln of each row of probabilities X [..., classes] at its class Label, as [..., 1]. With "
+    "`soft_label`, Label has a weight for each class. With `self_norm` above 0, a row is divided "
+    "by its sum Z, and self_norm ln(Z)^2 is added.",
+    SC_ATTR_BOOL("soft_label", false), SC_ATTR_AMOUNT("self_norm", 0));

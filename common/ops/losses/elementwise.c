@@ -46,38 +46,16 @@ static sc_status run_grad(const sc_call *call) {
     return SC_OK;
 }
 
-#define LOSS(type, kind, attr, text)                                        \
-    const sc_op_def sc_op_##type = {                                        \
-        .name = #type,                                                      \
-        .doc = (text),                                                      \
-        .inputs = {{"X"}, {"Label", SC_INDEX}},                             \
-        .outputs = {{"Out"}},                                               \
-        .attrs = {attr},                                                    \
-        .infer = infer,                                                     \
-        .make_grad = sc_emit_grad_op,                                       \
-        .grad_op = &sc_op_##type##_grad,                                    \
-        .kernels = SC_FLOAT_KERNELS(run),                                   \
-        .variant = (kind),                                                  \
-    };                                                                      \
-    const sc_op_def sc_op_##type##_grad = {                                 \
-        .name = #type "_grad",                                              \
-        .doc = "The gradient of " #type ".",                                \
-        .inputs = {SC_INPUT("X", X, 0), SC_INPUT("Label", LABEL, SC_INDEX), \
-                   SC_OUTPUT_GRAD("OutGrad", 0)},                           \
-        .outputs = {SC_INPUT_GRAD("XGrad", X, 0)},                          \
-        .attrs = {attr},                                                    \
-        .infer = infer,                                                     \
-        .kernels = SC_FLOAT_KERNELS(run_grad),                              \
-        .variant = (kind),                                                  \
-    }
-
-LOSS(sigmoid_cross_entropy, LOGISTIC, {0},
-     "The cross entropy of each Label, from 0 to 1, with the sigmoid of its logit X.");
-LOSS(log_loss, SC_LOG_LOSS, SC_ATTR_AMOUNT("eps", 1e-7),
-     "-Label ln(X + eps) - (1 - Label) ln(1 - X + eps), for each probability X.");
-LOSS(square_error, SQUARE, {0}, "The square of X - Label.");
-LOSS(smooth_l1, SC_SMOOTH_L1, SC_ATTR_AMOUNT("beta", 1),
-     "With d = abs(X - Label): d^2 / (2 beta) up to `beta`, and d - beta / 2 beyond it.");
-LOSS(modified_huber, SC_MODIFIED_HUBER, {0},
-     "With m = X (2 Label - 1), for a Label of 0 or 1: max(0, 1 - m)^2 from m = -1 on, and -4 m "
-     "below it.");
+SC_LOSS(sigmoid_cross_entropy, LOGISTIC, infer,
+        "The cross entropy of each Label, from 0 to 1, with the sigmoid of its logit X.", {0});
+SC_LOSS(log_loss, SC_LOG_LOSS, infer,
+        "-Label ln(X + eps) - (1 - Label) ln(1 - X + eps), for each probability X.",
+        SC_ATTR_AMOUNT("eps", 1e-7));
+SC_LOSS(square_error, SQUARE, infer, "The square of X - Label.", {0});
+SC_LOSS(smooth_l1, SC_SMOOTH_L1, infer,
+        "With d = abs(X - Label): d^2 / (2 beta) up to `beta`, and d - beta / 2 beyond it.",
+        SC_ATTR_AMOUNT("beta", 1));
+SC_LOSS(modified_huber, SC_MODIFIED_HUBER, infer,
+        "With m = X (2 Label - 1), for a Label of 0 or 1: max(0, 1 - m)^2 from m = -1 on, and -4 m "
+        "below it.",
+        {0});
